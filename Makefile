@@ -1,0 +1,30 @@
+TOOLS := bin/tools
+
+.PHONY: build test lint bench generate
+
+build:
+	go build -o bin/ ./examples
+
+test:
+	go test -race ./...
+	go test -run Allocat ./...
+
+lint: $(TOOLS)/golangci-lint
+	go vet ./...
+	$(TOOLS)/golangci-lint run ./...
+
+bench: build
+	go run ./bench $(BENCH)
+
+generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go
+	$(TOOLS)/buf lint
+	$(TOOLS)/buf generate
+
+$(TOOLS)/golangci-lint: PACKAGE := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+$(TOOLS)/buf: PACKAGE := github.com/bufbuild/buf/cmd/buf
+$(TOOLS)/%: tools/go.mod
+	go build -C tools -o ../$@ $(PACKAGE)
+
+# From the main module, so that the generated code matches its runtime.
+$(TOOLS)/protoc-gen-go: go.mod
+	go build -o $@ google.golang.org/protobuf/cmd/protoc-gen-go

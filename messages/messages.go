@@ -1,0 +1,63 @@
+// Package messages holds all that Troupe's actors say to each other or store.
+//
+// A message is never changed once it has been sent: within one process, sender
+// and receiver share it.
+package messages
+
+import (
+	"fmt"
+	"slices"
+)
+
+// AttemptKey is an AttemptID that can be compared and used as a map key.
+type AttemptKey struct{ Stage, Task, Number int32 }
+
+// Key returns the comparable form of the id.
+func (a *AttemptID) Key() AttemptKey { return AttemptKey{a.GetStage(), a.GetTask(), a.GetNumber()} }
+
+// Name returns the id as it stands in file names and logs.
+func (a *AttemptID) Name() string {
+	return fmt.Sprintf("attempt_s%d_%06d_%d", a.GetStage(), a.GetTask(), a.GetNumber())
+}
+
+// Ended reports whether the attempt has given up its slot.
+func (s *AttemptStatus) Ended() bool { return s.GetState() >= AttemptStatus_STATE_SUCCEEDED }
+
+// Ended reports whether the status is the job's last.
+func (s *JobStatus) Ended() bool { return s.GetState() >= JobStatus_STATE_SUCCEEDED }
+
+// ReadsShuffle reports whether the stage's tasks are reduce tasks.
+func (s *Stage) ReadsShuffle() bool { return s.GetInput() == nil }
+
+// Targets returns the targets of the stage's sinks of one kind, with repeats.
+func (s *Stage) Targets(kind Sink_Kind) []int32 {
+	var targets []int32
+	for _, sink := range s.GetSinks() {
+		if sink.GetKind() == kind {
+			targets = append(targets, sink.GetTarget())
+		}
+	}
+	return targets
+}
+
+// Producers returns the indexes of the stages whose records a stage reads.
+func (p *Plan) Producers(stage *Stage) []int {
+	if !stage.ReadsShuffle() {
+		return nil
+	}
+	return p.stagesWith(Sink_KIND_SHUFFLE, []int32{stage.GetShuffle()})
+}
+
+// Samplers returns the indexes of the stages whose samples a stage needs to partition its records.
+func (p *Plan) Samplers(stage *Stage) []int {
+	return p.stagesWith(Sink_KIND_SAMPLE, stage.Targets(Sink_KIND_SHUFFLE))
+}
+
+func (p *Plan) stagesWith(kind Sink_Kind, targets []int32) (indexes []int) {
+	for i, stage := range p.GetStages() {
+		if slices.ContainsFunc(stage.Targets(kind), func(t int32) bool { return slices.Contains(targets, t) }) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
