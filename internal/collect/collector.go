@@ -1,0 +1,225 @@
+// Package collect is the map side of a shuffle: it buffers records, sorts, combines
+// and spills them in the background, and leaves one indexed file.
+//
+// Each spill is a run of that file. Reducers merge a few runs as cheaply as one, so
+// the runs are merged here only if there are too many, or a combiner would shrink them.
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/troupe-mr/troupe/internal/merge"
+	"github.com/troupe-mr/troupe/internal/run"
+	"github.com/troupe-mr/troupe/internal/sortbuf"
+)
+
+// A Combiner reads sorted records and emits fewer, in the same order.
+type Combiner func(in run.Iterator, emit func(key, value []byte)) error
+
+// Config describes a Collector.
+type Config struct {
+	Partitions int
+	// BufferBytes is for two halves: one fills while the other spills.
+	BufferBytes int
+	// Merger also gives the memory, the compression and the directory for files.
+	Merger *merge.Merger
+	// Combine may be nil. It is called from one goroutine at a time.
+	Combine            Combiner
+	MinSpillsToCombine int
+}
+
+// A Collector takes one task's records for one shuffle.
+type Collector struct {
+	config       Config
+	active, idle *sortbuf.Buffer
+	blocks       [][]byte
+	spilling     chan error // not nil while idle is being spilled
+	file         *runFile
+
+	// Records counts those added, and Spilled those written; the latter is complete after Finish.
+	Records, Spilled int64
+}
+
+// New starts a collector. The caller must close it.
+func New(config Config) (*Collector, error) {
+	c := &Collector{config: config}
+	var err error
+	if c.file, err = c.newRunFile(); err != nil {
+		return nil, err
+	}
+	c.active = c.newBuffer()
+	return c, nil
+}
+
+func (c *Collector) alloc(n int) []byte {
+	c.blocks = append(c.blocks, c.config.Merger.Memory.Alloc(n))
+	return c.blocks[len(c.blocks)-1]
+}
+
+func (c *Collector) newBuffer() *sortbuf.Buffer {
+	return sortbuf.New(c.alloc(min(c.config.BufferBytes/2, sortbuf.MaxBytes)), c.config.Partitions)
+}
+
+// Add copies a record in.
+func (c *Collector) Add(partition int, key, value []byte) error {
+	c.Records++
+	if c.active.Add(partition, key, value) {
+		return nil
+	}
+	return c.spillAndAdd(partition, key, value)
+}
+
+func (c *Collector) spillAndAdd(partition int, key, value []byte) error {
+	if err := c.wait(); err != nil {
+		return err
+	}
+	if c.active.Len() > 0 {
+		if c.idle == nil {
+			c.idle = c.newBuffer()
+		}
+		c.active, c.idle = c.idle, c.active
+		full, spilling := c.idle, make(chan error, 1)
+		go func() { spilling <- c.spill(full) }()
+		c.spilling = spilling
+	}
+	if c.active.Add(partition, key, value) {
+		return nil
+	}
+	// A record larger than the buffer is a run of its own, after those before it.
+	if err := c.wait(); err != nil {
+		return err
+	}
+	return c.writeRun(func(p int) error {
+		if p == partition {
+			c.file.Append(key, value)
+		}
+		return nil
+	})
+}
+
+func (c *Collector) wait() error {
+	spilling := c.spilling
+	if c.spilling = nil; spilling == nil {
+		return nil
+	}
+	return <-spilling
+}
+
+func (c *Collector) spill(buffer *sortbuf.Buffer) error {
+	defer buffer.Reset()
+	buffer.Sort()
+	return c.writeRun(func(partition int) error {
+		cursor, w := buffer.Partition(partition), c.file.Writer
+		if c.config.Combine != nil {
+			return c.config.Combine(cursor, w.Append)
+		}
+		for record := cursor.NextEncoded(); record != nil; record = cursor.NextEncoded() {
+			w.AppendEncoded(record)
+		}
+		return nil
+	})
+}
+
+func (c *Collector) writeRun(writeSegment func(partition int) error) error {
+	for partition := range c.config.Partitions {
+		if err := cmp.Or(writeSegment(partition), c.file.EndSegment()); err != nil {
+			return err
+		}
+	}
+	for partition := range c.config.Partitions {
+		c.Spilled += c.file.Extent(c.file.Runs()-1, partition).Records
+	}
+	return nil
+}
+
+// Finish writes what is left, moves the file to path, and returns its size.
+func (c *Collector) Finish(ctx context.Context, path string) (sizeBytes int64, err error) {
+	if err := c.wait(); err != nil {
+		return 0, err
+	}
+	if c.active.Len() > 0 {
+		if err := c.spill(c.active); err != nil {
+			return 0, err
+		}
+	}
+	if err := c.file.Close(); err != nil {
+		return 0, err
+	}
+	c.freeBlocks()
+	runs := c.file.Runs()
+	combiningPays := c.config.Combine != nil && runs >= max(c.config.MinSpillsToCombine, 2) && c.Spilled <= c.Records/2
+	if runs > c.config.Merger.Factor || combiningPays {
+		if err := c.mergeRuns(ctx); err != nil {
+			return 0, err
+		}
+	}
+	return c.file.Size(), os.Rename(c.file.os.Name(), path)
+}
+
+// mergeRuns replaces the file with one of a single run.
+func (c *Collector) mergeRuns(ctx context.Context) error {
+	spills := c.file
+	merged, err := c.newRunFile()
+	if err != nil {
+		return err
+	}
+	c.file = merged
+	err = c.writeRun(func(partition int) error {
+		var segments []merge.Segment
+		for i := range spills.Runs() {
+			if extent := spills.Extent(i, partition); extent.Records > 0 {
+				segments = append(segments, merge.Segment{Extent: extent, Path: spills.os.Name(), Origin: uint64(i)})
+			}
+		}
+		return c.mergeSegments(ctx, segments)
+	})
+	return cmp.Or(err, merged.Close(), spills.os.Close(), os.Remove(spills.os.Name()))
+}
+
+func (c *Collector) mergeSegments(ctx context.Context, segments []merge.Segment) (err error) {
+	if segments, err = c.config.Merger.Narrow(ctx, segments); err != nil {
+		return err
+	}
+	stream, err := merge.Open(segments, c.config.Merger.Memory)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stream.Close()) }()
+	if c.config.Combine != nil {
+		return cmp.Or(c.config.Combine(stream, c.file.Append), ctx.Err())
+	}
+	for key, value, ok := stream.Next(); ok; key, value, ok = stream.Next() {
+		c.file.Append(key, value)
+	}
+	return cmp.Or(stream.Err(), ctx.Err())
+}
+
+// Close waits for the spill under way, and gives back the memory.
+func (c *Collector) Close() error {
+	err := c.wait()
+	c.freeBlocks()
+	return errors.Join(err, c.file.os.Close())
+}
+
+func (c *Collector) freeBlocks() {
+	for _, block := range c.blocks {
+		c.config.Merger.Memory.Free(block)
+	}
+	c.blocks = nil
+}
+
+type runFile struct {
+	*run.Writer
+	os *os.File
+}
+
+func (c *Collector) newRunFile() (*runFile, error) {
+	file, err := os.CreateTemp(c.config.Merger.Dir, "spills-")
+	if err != nil {
+		return nil, err
+	}
+	return &runFile{run.NewWriter(file, c.alloc(run.WriterBytes), c.config.Partitions, c.config.Merger.Compression), file}, nil
+}

@@ -1,0 +1,191 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/troupe-mr/troupe/internal/compression"
+	"github.com/troupe-mr/troupe/internal/run"
+)
+
+// MaxPartitions is the most reducers that a shuffle may have.
+const MaxPartitions = 50_000
+
+// Settings holds the checked value of each setting in the table below.
+type Settings struct {
+	JobName  string
+	LocalDir string
+
+	Maps, Reduces                int
+	MinSplitBytes, MaxSplitBytes int64
+	Recursive                    bool
+	Delimiter                    string
+	CheckSignature               bool
+	MaxRecordBytes               int64
+
+	SortMiB            float64
+	SortFactor         int
+	MinSpillsToCombine int
+	CompressShuffle    bool
+	ShuffleCodec       run.Compression
+
+	ShuffleBufferShare, MemoryCopyShare, MergeShare float64
+	MergeThreshold, ParallelCopies                  int
+	SlowStartShare                                  float64
+	MaxMapAttempts, MaxReduceAttempts               int
+
+	Separator      string
+	CompressOutput bool
+	OutputCodec    *compression.Codec
+
+	Scribble, FailFirstAttempt bool
+}
+
+// The names that other packages set.
+const (
+	Maps             = "mapreduce.job.maps"
+	Reduces          = "mapreduce.job.reduces"
+	MaxSplitSize     = "mapreduce.input.fileinputformat.split.maxsize"
+	SortMB           = "mapreduce.task.io.sort.mb"
+	MaxRecordSize    = "troupe.record.max.size"
+	CheckSignature   = "troupe.input.check.signature"
+	Scribble         = "troupe.test.scribble"
+	FailFirstAttempt = "troupe.test.fail.first.attempt"
+)
+
+type setting struct {
+	name, old string
+	// initial is the default. If it is empty the field stays zero, and Troupe chooses.
+	initial string
+	meaning string
+	parse   parser
+}
+
+var table = []setting{
+	{"mapreduce.job.name", "mapred.job.name", "", "The job's label. By default, the name of its definition.",
+		field(text, func(s *Settings) *string { return &s.JobName })},
+	{"mapreduce.cluster.local.dir", "mapred.local.dir", "", "Scratch space of an embedded run, as `--dir`.",
+		field(text, func(s *Settings) *string { return &s.LocalDir })},
+	{Maps, "mapred.map.tasks", "", "About how many map tasks read each input. By default a multiple of the slots, of at most 512 MiB each.",
+		field(integer(1, 1_000_000), func(s *Settings) *int { return &s.Maps })},
+	{Reduces, "mapred.reduce.tasks", "", "Reduce tasks of each shuffle, as `--reducers`. By default a multiple of the slots, of at most 1 GiB of input each.",
+		field(integer(1, MaxPartitions), func(s *Settings) *int { return &s.Reduces })},
+	{"mapreduce.input.fileinputformat.split.minsize", "mapred.min.split.size", "", "The least size of a split.",
+		field(size(0, math.MaxInt64), func(s *Settings) *int64 { return &s.MinSplitBytes })},
+	{MaxSplitSize, "mapred.max.split.size", "", "The greatest size of a split.",
+		field(size(1, math.MaxInt64), func(s *Settings) *int64 { return &s.MaxSplitBytes })},
+	{"mapreduce.input.fileinputformat.input.dir.recursive", "mapred.input.dir.recursive", "true", "Read nested directories. If false, one is an error.",
+		field(boolean, func(s *Settings) *bool { return &s.Recursive })},
+	{"textinputformat.record.delimiter", "", "", "The bytes that end a line, in place of LF, CRLF and CR.",
+		field(text, func(s *Settings) *string { return &s.Delimiter })},
+	{CheckSignature, "", "true", "Refuse text input that starts as UTF-16, an archive or a compressed file does.",
+		field(boolean, func(s *Settings) *bool { return &s.CheckSignature })},
+	{MaxRecordSize, "", "64M", "The largest record. A larger one fails the job at once.",
+		field(size(1, 1<<30), func(s *Settings) *int64 { return &s.MaxRecordBytes })},
+	{SortMB, "io.sort.mb", "", "MiB of sort buffer, capped by the slot's memory. One half spills while the other fills. By default it grows with the input.",
+		field(number(0.0001, 1<<20), func(s *Settings) *float64 { return &s.SortMiB })},
+	{"mapreduce.task.io.sort.factor", "io.sort.factor", "128", "The most segments on disk that one merge reads.",
+		field(integer(2, 1000), func(s *Settings) *int { return &s.SortFactor })},
+	{"mapreduce.map.combine.minspills", "min.num.spills.for.combine", "3", "Spills after which a map merges them and combines again, if combining has halved its records.",
+		field(integer(1, math.MaxInt32), func(s *Settings) *int { return &s.MinSpillsToCombine })},
+	{"mapreduce.map.output.compress", "mapred.compress.map.output", "false", "Compress shuffle files.",
+		field(boolean, func(s *Settings) *bool { return &s.CompressShuffle })},
+	{"mapreduce.map.output.compress.codec", "mapred.map.output.compression.codec", "s2", "`s2` or `zstd`. Hadoop's class names choose the nearer of the two.",
+		field(shuffleCodec, func(s *Settings) *run.Compression { return &s.ShuffleCodec })},
+	{"mapreduce.reduce.shuffle.input.buffer.percent", "mapred.job.shuffle.input.buffer.percent", "0.70", "The share of a reducer's memory that holds copied map outputs.",
+		field(number(0, 0.9), func(s *Settings) *float64 { return &s.ShuffleBufferShare })},
+	{"mapreduce.reduce.shuffle.memory.limit.percent", "", "0.25", "A map output above this share of that buffer is not copied into it.",
+		field(number(0, 1), func(s *Settings) *float64 { return &s.MemoryCopyShare })},
+	{"mapreduce.reduce.shuffle.merge.percent", "mapred.job.shuffle.merge.percent", "0.66", "The fill of that buffer that starts an in-memory merge.",
+		field(number(0, 1), func(s *Settings) *float64 { return &s.MergeShare })},
+	{"mapreduce.reduce.merge.inmem.threshold", "mapred.inmem.merge.threshold", "1000", "The number of segments in that buffer that starts one. 0 sets no limit.",
+		field(integer(0, math.MaxInt32), func(s *Settings) *int { return &s.MergeThreshold })},
+	{"mapreduce.reduce.shuffle.parallelcopies", "mapred.reduce.parallel.copies", "5", "Copiers that live at once in a reducer.",
+		field(integer(1, 256), func(s *Settings) *int { return &s.ParallelCopies })},
+	{"mapreduce.job.reduce.slowstart.completedmaps", "mapred.reduce.slowstart.completed.maps", "0.05", "The share of its producers that finish before a reducer starts. It also waits until none of them needs a slot.",
+		field(number(0, 1), func(s *Settings) *float64 { return &s.SlowStartShare })},
+	{"mapreduce.map.maxattempts", "mapred.map.max.attempts", "4", "Failed attempts of one map task that fail the job.",
+		field(integer(1, 1000), func(s *Settings) *int { return &s.MaxMapAttempts })},
+	{"mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts", "4", "Failed attempts of one reduce task that fail the job.",
+		field(integer(1, 1000), func(s *Settings) *int { return &s.MaxReduceAttempts })},
+	{"mapreduce.output.textoutputformat.separator", "mapred.textoutputformat.separator", "\t", "What stands between the columns of text output.",
+		field(text, func(s *Settings) *string { return &s.Separator })},
+	{"mapreduce.output.fileoutputformat.compress", "mapred.output.compress", "false", "Compress the output.",
+		field(boolean, func(s *Settings) *bool { return &s.CompressOutput })},
+	{"mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec", "deflate", "`gzip`, `zstd` or `deflate`, or Hadoop's class name for one.",
+		field(compression.ForWriting, func(s *Settings) **compression.Codec { return &s.OutputCodec })},
+	{Scribble, "", "false", "Overwrite each borrowed record after use, to expose code that keeps it.",
+		field(boolean, func(s *Settings) *bool { return &s.Scribble })},
+	{FailFirstAttempt, "", "false", "Fail the first attempt of each stage's first task, after it has done its work.",
+		field(boolean, func(s *Settings) *bool { return &s.FailFirstAttempt })},
+}
+
+// Canonical returns the current name of a setting, and any other name unchanged.
+func Canonical(name string) string {
+	for _, s := range table {
+		if s.old == name && name != "" {
+			return s.name
+		}
+	}
+	return name
+}
+
+// Settings checks the properties and returns their values.
+func (p Properties) Settings() (*Settings, error) {
+	var errs []error
+	settings := new(Settings)
+	for _, s := range table {
+		value := p[s.name]
+		if value == "" {
+			value = s.initial
+		}
+		if value == "" {
+			continue
+		}
+		if err := s.parse(settings, value); err != nil {
+			errs = append(errs, fmt.Errorf("setting %s is %q: %w", s.title(), value, err))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p)) {
+		if !strings.HasPrefix(name, "troupe.") {
+			continue
+		}
+		if meant, _ := closest(name); meant != name {
+			errs = append(errs, fmt.Errorf("there is no setting %s; did you mean %s?", name, meant))
+		}
+	}
+	return settings, errors.Join(errs...)
+}
+
+func (s setting) title() string {
+	if s.old == "" {
+		return s.name
+	}
+	return fmt.Sprintf("%s (%s)", s.name, s.old)
+}
+
+// ShuffleCompression returns how the blocks of shuffle files are compressed.
+func (s *Settings) ShuffleCompression() run.Compression {
+	if s.CompressShuffle {
+		return s.ShuffleCodec
+	}
+	return run.Plain
+}
+
+// Markdown returns the table of settings for the manual.
+func Markdown() string {
+	var b strings.Builder
+	b.WriteString("| Name, and old name | Default | Meaning |\n|---|---|---|\n")
+	for _, s := range table {
+		names := "`" + s.name + "`"
+		if s.old != "" {
+			names += "<br>`" + s.old + "`"
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s |\n", names, strings.ReplaceAll(s.initial, "\t", "TAB"), s.meaning)
+	}
+	return b.String()
+}

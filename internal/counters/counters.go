@@ -1,0 +1,94 @@
+// Package counters keeps the named totals of an attempt or a job.
+package counters
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// A Name identifies a counter.
+type Name struct{ Group, Name string }
+
+// The engine's groups and counters, as Hadoop prints them.
+const (
+	Framework = "Map-Reduce Framework"
+	Job       = "Job Counters"
+)
+
+// Counted by tasks.
+var (
+	MapInputRecords      = Name{Framework, "Map input records"}
+	MapOutputRecords     = Name{Framework, "Map output records"}
+	MapOutputBytes       = Name{Framework, "Map output bytes"}
+	MapMaterializedBytes = Name{Framework, "Map output materialized bytes"}
+	InputSplitBytes      = Name{Framework, "Input split bytes"}
+	CombineInputRecords  = Name{Framework, "Combine input records"}
+	CombineOutputRecords = Name{Framework, "Combine output records"}
+	ReduceInputGroups    = Name{Framework, "Reduce input groups"}
+	ReduceShuffleBytes   = Name{Framework, "Reduce shuffle bytes"}
+	ReduceInputRecords   = Name{Framework, "Reduce input records"}
+	ReduceOutputRecords  = Name{Framework, "Reduce output records"}
+	SpilledRecords       = Name{Framework, "Spilled Records"}
+	ShuffledMaps         = Name{Framework, "Shuffled Maps"}
+	FailedShuffles       = Name{Framework, "Failed Shuffles"}
+	MergedMapOutputs     = Name{Framework, "Merged Map outputs"}
+	CPUMilliseconds      = Name{Framework, "CPU time spent (ms)"}
+	BytesRead            = Name{"File Input Format Counters", "Bytes Read"}
+	BytesWritten         = Name{"File Output Format Counters", "Bytes Written"}
+
+	ReadInPlace    = Name{"Shuffle", "Map outputs read in place"}
+	CopiedToMemory = Name{"Shuffle", "Map outputs copied to memory"}
+	CopiedToDisk   = Name{"Shuffle", "Map outputs copied to disk"}
+	InMemoryMerges = Name{"Shuffle", "In-memory merges"}
+	OnDiskMerges   = Name{"Shuffle", "On-disk merges"}
+)
+
+// Tasks names one of the job's counters, such as "Launched map tasks".
+func Tasks(what string, reduce bool) Name {
+	if reduce {
+		return Name{Job, what + " reduce tasks"}
+	}
+	return Name{Job, what + " map tasks"}
+}
+
+// A Set holds counters. It is not safe for concurrent use.
+type Set map[Name]*int64
+
+// Cell returns the place of a counter, which starts at zero.
+func (s Set) Cell(name Name) *int64 {
+	cell := s[name]
+	if cell == nil {
+		cell = new(int64)
+		s[name] = cell
+	}
+	return cell
+}
+
+// Add adds to a counter.
+func (s Set) Add(name Name, n int64) { *s.Cell(name) += n }
+
+// AddAll adds each counter of a list.
+func (s Set) AddAll(list []*messages.Counter) {
+	for _, c := range list {
+		s.Add(Name{c.GetGroup(), c.GetName()}, c.GetValue())
+	}
+}
+
+// List returns the counters by group, then name.
+func (s Set) List() []*messages.Counter {
+	list := make([]*messages.Counter, 0, len(s))
+	for name, cell := range s {
+		list = append(list, &messages.Counter{Group: name.Group, Name: name.Name, Value: *cell})
+	}
+	slices.SortFunc(list, func(a, b *messages.Counter) int {
+		return cmp.Or(cmp.Compare(a.GetGroup(), b.GetGroup()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return list
+}
+
+// OfEngine reports whether a group is one of those above.
+func OfEngine(group string) bool {
+	return slices.Contains([]string{Framework, Job, BytesRead.Group, BytesWritten.Group, ReadInPlace.Group}, group)
+}

@@ -1,0 +1,131 @@
+// Package input lists a job's files, cuts them into splits, and opens a split's sections.
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/troupe-mr/troupe/internal/storage"
+)
+
+// A File is an input file as it was when it was listed.
+type File struct {
+	Path    string
+	Size    int64
+	Version string
+}
+
+// A Listing holds the files that some patterns name, in input order.
+type Listing struct {
+	Files []File
+	// Places holds where the input really is: each directory read, and each file outside those.
+	Places []string
+}
+
+// List expands paths, directories, globs and comma-separated lists of them.
+func List(ctx context.Context, patterns []string, recursive bool) (*Listing, error) {
+	l := lister{recursive: recursive}
+	for _, pattern := range patterns {
+		if err := l.addPattern(ctx, pattern); err != nil {
+			return nil, err
+		}
+	}
+	return &l.Listing, nil
+}
+
+type lister struct {
+	Listing
+	recursive bool
+}
+
+// addPattern first takes the pattern as a plain name: real names hold commas and brackets too.
+func (l *lister) addPattern(ctx context.Context, pattern string) error {
+	location, err := storage.Resolve(pattern)
+	if err != nil {
+		return err
+	}
+	store, err := storage.For(location)
+	if err != nil {
+		return err
+	}
+	info, err := store.Stat(ctx, location)
+	if err == nil {
+		return l.add(ctx, store, location, info, nil)
+	}
+	if parts := splitList(pattern); len(parts) > 1 {
+		for _, part := range parts {
+			if err := l.addPattern(ctx, part); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if isGlob(pattern) {
+		return l.addGlob(ctx, store, pattern)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("input %s: %w; check the path", location, fs.ErrNotExist)
+	}
+	return fmt.Errorf("input %s: %w", location, err)
+}
+
+// splitList cuts at commas outside braces.
+func splitList(list string) []string {
+	depth := 0
+	return strings.FieldsFunc(list, func(r rune) bool {
+		switch r {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		return r == ',' && depth == 0
+	})
+}
+
+func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
+
+// add takes a file or a directory, which was reached through the real directories in ancestors.
+func (l *lister) add(ctx context.Context, store storage.Store, location string, info storage.Info, ancestors []string) error {
+	if info.Special {
+		return fmt.Errorf("input %s is a pipe, a device or a link to nothing; a retried task must read it again, so save it to a file, or remove it", location)
+	}
+	if info.Dir || info.Link || len(ancestors) == 0 {
+		place, err := store.Real(ctx, location)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(ancestors, place) {
+			return fmt.Errorf("input %s is a link to a directory that holds it; remove the link", location)
+		}
+		l.Places = append(l.Places, place)
+		if info.Dir {
+			return l.addDirectory(ctx, store, location, append(ancestors, place))
+		}
+	}
+	l.Files = append(l.Files, File{location, info.Size, info.Version})
+	return nil
+}
+
+func (l *lister) addDirectory(ctx context.Context, store storage.Store, dir string, ancestors []string) error {
+	if len(ancestors) > 1 && !l.recursive {
+		return fmt.Errorf("input %s is a nested directory; set mapreduce.input.fileinputformat.input.dir.recursive=true to read it", dir)
+	}
+	entries, err := store.List(ctx, dir)
+	if err != nil {
+		return fmt.Errorf("list input: %w", err)
+	}
+	for _, entry := range entries {
+		if hidden(entry.Name) {
+			continue
+		}
+		if err := l.add(ctx, store, strings.TrimSuffix(dir, "/")+"/"+entry.Name, entry, ancestors); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

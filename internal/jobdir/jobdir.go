@@ -1,0 +1,206 @@
+// Package jobdir keeps what a job is made of in its directory under the home.
+//
+//	job.plan           the graph of stages
+//	job.xml            the properties
+//	job.split          the splits, end to end
+//	job.splitmetainfo  where each split is in job.split
+//	job.outcome        publish or abort, written once
+//	resources/HASH     the files that tasks read
+package jobdir
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/troupe-mr/troupe/internal/config"
+	"github.com/troupe-mr/troupe/internal/storage"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+const (
+	version = 1
+
+	planFile      = "job.plan"
+	configFile    = "job.xml"
+	splitFile     = "job.split"
+	splitMetaFile = "job.splitmetainfo"
+	outcomeFile   = "job.outcome"
+)
+
+// NewID returns a job id. Ids sort by time, and need no coordination to differ.
+func NewID(now time.Time) string {
+	return "job_" + now.UTC().Format("20060102150405") + "_" + strings.ToLower(rand.Text()[:8])
+}
+
+// Root returns the directory that holds the directories of jobs.
+func Root(home string) string { return storage.Join(home, "jobs") }
+
+// A Job is the content of a job directory. It does not change once written.
+type Job struct {
+	Dir        string
+	Plan       *messages.Plan
+	Properties config.Properties
+	Settings   *config.Settings
+}
+
+// Write stores the job, with the splits of its map tasks in order of stage and task.
+func (j *Job) Write(ctx context.Context, splits []*messages.Split) error {
+	store, err := storage.For(j.Dir)
+	if err != nil {
+		return err
+	}
+	if err := j.storeResources(ctx); err != nil {
+		return err
+	}
+	var encoded []byte
+	meta := &messages.SplitMetaInfo{}
+	for _, split := range splits {
+		m := &messages.SplitMeta{Offset: int64(len(encoded))}
+		if encoded, err = (proto.MarshalOptions{}).MarshalAppend(encoded, split); err != nil {
+			return err
+		}
+		m.Length = int64(len(encoded)) - m.GetOffset()
+		for _, section := range split.GetSections() {
+			m.InputBytes += section.GetEnd() - section.GetStart()
+		}
+		meta.Splits = append(meta.Splits, m)
+	}
+	j.Plan.Version = version
+
+	var writes errgroup.Group // side by side, the syncs cost as one
+	for name, marshal := range map[string]func() ([]byte, error){
+		planFile:      func() ([]byte, error) { return proto.Marshal(j.Plan) },
+		configFile:    j.Properties.Marshal,
+		splitFile:     func() ([]byte, error) { return encoded, nil },
+		splitMetaFile: func() ([]byte, error) { return proto.Marshal(meta) },
+	} {
+		writes.Go(func() error {
+			data, err := marshal()
+			if err != nil {
+				return err
+			}
+			return store.WriteNew(ctx, storage.Join(j.Dir, name), data)
+		})
+	}
+	return writes.Wait()
+}
+
+// Load reads a job directory.
+func Load(ctx context.Context, dir string) (*Job, error) {
+	j := &Job{Dir: dir, Plan: &messages.Plan{}}
+	if err := j.readMessage(ctx, planFile, j.Plan); err != nil {
+		return nil, err
+	}
+	if err := j.checkVersion(planFile, j.Plan.GetVersion()); err != nil {
+		return nil, err
+	}
+	data, err := j.read(ctx, configFile)
+	if err != nil {
+		return nil, err
+	}
+	if j.Properties, err = config.Unmarshal(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", storage.Join(dir, configFile), err)
+	}
+	j.Settings, err = j.Properties.Settings()
+	return j, err
+}
+
+func (j *Job) checkVersion(name string, found uint32) error {
+	if found != version {
+		return fmt.Errorf("%s has format version %d, and this Troupe reads %d; use one release of Troupe throughout", storage.Join(j.Dir, name), found, version)
+	}
+	return nil
+}
+
+func (j *Job) read(ctx context.Context, name string) ([]byte, error) {
+	store, err := storage.For(j.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return storage.ReadFile(ctx, store, storage.Join(j.Dir, name))
+}
+
+func (j *Job) readMessage(ctx context.Context, name string, m proto.Message) error {
+	data, err := j.read(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(data, m); err != nil {
+		return fmt.Errorf("%s: %w", storage.Join(j.Dir, name), err)
+	}
+	return nil
+}
+
+// SplitMetaInfo reads where the splits are.
+func (j *Job) SplitMetaInfo(ctx context.Context) (*messages.SplitMetaInfo, error) {
+	meta := &messages.SplitMetaInfo{}
+	return meta, j.readMessage(ctx, splitMetaFile, meta)
+}
+
+// Split reads one split.
+func (j *Job) Split(ctx context.Context, meta *messages.SplitMeta) (*messages.Split, error) {
+	file, err := storage.Open(ctx, storage.Join(j.Dir, splitFile))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, meta.GetLength())
+	if _, err := io.ReadFull(io.NewSectionReader(file, meta.GetOffset(), meta.GetLength()), data); err != nil {
+		return nil, fmt.Errorf("read %s: %w", storage.Join(j.Dir, splitFile), err)
+	}
+	split := &messages.Split{}
+	return split, proto.Unmarshal(data, split)
+}
+
+// Decide writes the job's outcome, unless it has one, and returns the one that stands.
+func (j *Job) Decide(ctx context.Context, proposal *messages.Outcome) (*messages.Outcome, error) {
+	store, err := storage.For(j.Dir)
+	if err != nil {
+		return nil, err
+	}
+	proposal = proto.CloneOf(proposal)
+	proposal.Version = version
+	data, err := proto.Marshal(proposal)
+	if err != nil {
+		return nil, err
+	}
+	writeErr := store.WriteNew(ctx, storage.Join(j.Dir, outcomeFile), data)
+	if writeErr == nil {
+		return proposal, nil
+	}
+	standing := &messages.Outcome{}
+	if err := j.readMessage(ctx, outcomeFile, standing); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %w", ErrUndecided, writeErr)
+	} else if err != nil {
+		return nil, err
+	}
+	return standing, j.checkVersion(outcomeFile, standing.GetVersion())
+}
+
+// ErrUndecided says that a job has no outcome, and that none could be written.
+var ErrUndecided = errors.New("record the job's outcome")
+
+// ScratchName returns the name of a job's directory in a node's scratch space.
+func ScratchName(job string) string { return "troupe-" + job }
+
+// Remove deletes a job's directory. The plan goes first: without it, what a crash
+// leaves here cannot be taken for a job that has no outcome.
+func Remove(ctx context.Context, dir string) error {
+	store, err := storage.For(dir)
+	if err != nil {
+		return err
+	}
+	if err := store.RemoveAll(ctx, storage.Join(dir, planFile)); err != nil {
+		return err
+	}
+	return store.RemoveAll(ctx, dir)
+}

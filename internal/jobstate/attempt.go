@@ -1,0 +1,77 @@
+package jobstate
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/troupe-mr/troupe/internal/counters"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// maxKills ends a task that something outside kills every time, as the kernel does when memory runs out.
+const maxKills = 16
+
+type attempt struct {
+	launch *messages.Launch
+	stage  *stage
+	task   *task
+}
+
+func (a *attempt) id() *messages.AttemptID { return a.launch.GetAttempt() }
+
+// grant reports whether the attempt is the one of its task that may commit.
+func (a *attempt) grant() bool {
+	if a.task.granted == nil {
+		a.task.granted = a
+	}
+	return a.task.granted == a
+}
+
+func (m *Machine) attemptEnded(a *attempt, t *tracker, status *messages.AttemptStatus) {
+	m.released = append(m.released, t.name)
+	m.statusChanged = true
+	a.stage.running--
+	if a.task.granted == a {
+		a.task.granted = nil
+	}
+	switch status.GetState() {
+	case messages.AttemptStatus_STATE_SUCCEEDED:
+		m.attemptSucceeded(a, t, status)
+	case messages.AttemptStatus_STATE_FAILED:
+		m.counters.Add(counters.Tasks("Failed", a.stage.ReadsShuffle()), 1)
+		a.stage.failedAttempts++
+		a.task.failures++
+		m.retry(a, status.GetFailure(), a.task.failures, a.stage.maxAttempts)
+	default:
+		m.counters.Add(counters.Tasks("Killed", a.stage.ReadsShuffle()), 1)
+		a.task.kills++
+		m.retry(a, status.GetFailure(), a.task.kills, maxKills)
+	}
+}
+
+func (m *Machine) attemptSucceeded(a *attempt, t *tracker, status *messages.AttemptStatus) {
+	a.task.winner = status
+	a.stage.done++
+	for _, sink := range a.stage.GetSinks() {
+		if sink.GetKind() == messages.Sink_KIND_SHUFFLE {
+			m.mapOutputs = append(m.mapOutputs, &messages.MapOutput{
+				Shuffle: sink.GetTarget(), Producer: sink.GetFirstProducer() + a.id().GetTask(), Attempt: a.id(), Sink: sink.GetId(), Tracker: t.name,
+			})
+		}
+	}
+}
+
+// retry puts the task first in line, so that a job that cannot succeed fails soon.
+func (m *Machine) retry(a *attempt, cause *messages.Failure, times, limit int) {
+	if times < limit && !cause.GetPermanent() {
+		a.stage.pending = slices.Insert(a.stage.pending, 0, a.id().GetTask())
+		return
+	}
+	failure := &messages.Failure{}
+	proto.Merge(failure, cause)
+	failure.Task = fmt.Sprintf("task %d of stage %q", a.id().GetTask(), a.stage.GetName())
+	failure.Attempts = int32(times)
+	m.end(messages.JobStatus_STATE_FAILED, failure)
+}

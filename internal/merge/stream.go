@@ -1,0 +1,190 @@
+// Package merge merges sorted segments: as a stream, and in passes when there are too many.
+package merge
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/troupe-mr/troupe/internal/arena"
+	"github.com/troupe-mr/troupe/internal/prefix"
+	"github.com/troupe-mr/troupe/internal/run"
+)
+
+// A Segment is a sorted sequence of records, in a file or in memory.
+type Segment struct {
+	run.Extent
+	// Path names the file, or where Data was copied from.
+	Path string
+	// Data holds the segment if it is in memory.
+	Data []byte
+	// Origin orders records with equal keys, unless they remember their own.
+	Origin uint64
+	// Temporary says that the file holds nothing else, and may go once it has been merged.
+	Temporary bool
+}
+
+// exhausted is greater than the prefix of any key.
+const exhausted = math.MaxUint64
+
+// A contender is a reader, with the prefix of its current key at hand.
+type contender struct {
+	prefix uint64
+	reader int
+}
+
+// A Stream yields the records of several segments by key, then origin. It is a run.Iterator.
+type Stream struct {
+	readers []*run.Reader
+	// tree[0] is the winner; tree[i] lost the match between the winners of 2i and 2i+1.
+	// Reader r is leaf len(readers)+r.
+	tree    []contender
+	started bool
+	err     error
+
+	segments []Segment
+	files    map[string]*os.File
+	memory   *arena.Arena
+	buffers  [][]byte
+}
+
+// Open starts a merge. The caller must close it.
+func Open(segments []Segment, memory *arena.Arena) (*Stream, error) {
+	s := &Stream{segments: segments, files: map[string]*os.File{}, memory: memory, tree: make([]contender, max(len(segments), 1))}
+	for _, segment := range segments {
+		source, err := s.source(segment)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		buffer := memory.Alloc(segment.ReaderBytes())
+		reader := run.NewReader(source, segment.Extent, buffer)
+		reader.Origin = segment.Origin
+		s.readers, s.buffers = append(s.readers, reader), append(s.buffers, buffer)
+	}
+	return s, nil
+}
+
+func (s *Stream) source(segment Segment) (io.ReaderAt, error) {
+	if segment.Data != nil {
+		return bytes.NewReader(segment.Data), nil
+	}
+	if s.files[segment.Path] == nil {
+		file, err := os.Open(segment.Path)
+		if err != nil {
+			return nil, err
+		}
+		s.files[segment.Path] = file
+	}
+	return s.files[segment.Path], nil
+}
+
+// Next returns the next record.
+func (s *Stream) Next() (key, value []byte, ok bool) {
+	switch {
+	case !s.started:
+		s.started, s.tree[0] = true, contender{prefix: exhausted}
+		if len(s.readers) > 0 {
+			s.tree[0] = s.play(1)
+		}
+	case s.tree[0].prefix != exhausted:
+		s.replay(s.advance(s.tree[0].reader))
+	}
+	if s.tree[0].prefix == exhausted || s.err != nil {
+		return nil, nil, false
+	}
+	r := s.readers[s.tree[0].reader]
+	return r.Key, r.Value, true
+}
+
+// Origin returns the origin of the record that Next returned.
+func (s *Stream) Origin() uint64 { return s.readers[s.tree[0].reader].Origin }
+
+// Err says why the stream ended early.
+func (s *Stream) Err() error { return s.err }
+
+func (s *Stream) advance(reader int) contender {
+	r := s.readers[reader]
+	if r.Next() {
+		return contender{prefix.Of(r.Key), reader}
+	}
+	if err := r.Err(); err != nil {
+		s.err = fmt.Errorf("read %s: %w", s.segments[reader].Path, err)
+	}
+	return contender{exhausted, reader}
+}
+
+// play fills the tree below a node, and returns the winner.
+func (s *Stream) play(node int) contender {
+	if node >= len(s.readers) {
+		return s.advance(node - len(s.readers))
+	}
+	winner, loser := s.play(2*node), s.play(2*node+1)
+	if loser.prefix < winner.prefix || loser.prefix == winner.prefix && s.winsTie(loser, winner) {
+		winner, loser = loser, winner
+	}
+	s.tree[node] = loser
+	return winner
+}
+
+// replay plays the matches on the way from a reader's leaf to the root.
+func (s *Stream) replay(winner contender) {
+	tree := s.tree
+	for node := uint(len(tree)+winner.reader) / 2; node > 0; node /= 2 {
+		other := tree[node]
+		if other.prefix == winner.prefix {
+			if s.winsTie(other, winner) {
+				tree[node], winner = winner, other
+			}
+			continue
+		}
+		// No branch: who wins is a coin toss that the processor would guess wrong.
+		swap := 0
+		if other.prefix < winner.prefix {
+			swap = -1
+		}
+		prefixes, readers := (other.prefix^winner.prefix)&uint64(swap), (other.reader^winner.reader)&swap
+		tree[node] = contender{other.prefix ^ prefixes, other.reader ^ readers}
+		winner = contender{winner.prefix ^ prefixes, winner.reader ^ readers}
+	}
+	tree[0] = winner
+}
+
+func (s *Stream) winsTie(a, b contender) bool {
+	if a.prefix == exhausted {
+		return false
+	}
+	x, y := s.readers[a.reader], s.readers[b.reader]
+	if !prefix.Whole(a.prefix) {
+		if order := bytes.Compare(x.Key, y.Key); order != 0 {
+			return order < 0
+		}
+	}
+	return x.Origin < y.Origin
+}
+
+// Close gives back the buffers and the segments' memory, and deletes temporary files.
+func (s *Stream) Close() error {
+	var errs []error
+	for _, buffer := range s.buffers {
+		s.memory.Free(buffer)
+	}
+	for _, file := range s.files {
+		errs = append(errs, file.Close())
+	}
+	return errors.Join(append(errs, Discard(s.segments, s.memory))...)
+}
+
+// Discard gives back the memory of segments, and deletes their temporary files.
+func Discard(segments []Segment, memory *arena.Arena) error {
+	var errs []error
+	for _, segment := range segments {
+		memory.Free(segment.Data)
+		if segment.Temporary {
+			errs = append(errs, os.Remove(segment.Path))
+		}
+	}
+	return errors.Join(errs...)
+}

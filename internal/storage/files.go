@@ -1,0 +1,66 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// Open opens a file in whichever store holds it.
+func Open(ctx context.Context, location string) (File, error) {
+	store, err := For(location)
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, location)
+}
+
+// A Stream is a file that can also be read from start to end.
+type Stream struct {
+	*io.SectionReader
+	io.Closer
+}
+
+// OpenStream opens a file in whichever store holds it.
+func OpenStream(ctx context.Context, location string) (*Stream, error) {
+	return stream(Open(ctx, location))
+}
+
+func stream(file File, err error) (*Stream, error) {
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && (info.Dir || info.Special) {
+		err = errors.New(info.Name + " is not a regular file")
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Stream{io.NewSectionReader(file, 0, info.Size), file}, nil
+}
+
+// ReadFile returns all of a file.
+func ReadFile(ctx context.Context, store Store, location string) ([]byte, error) {
+	file, err := stream(store.Open(ctx, location))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, file.Size())
+	_, err = io.ReadFull(file, data)
+	return data, err
+}
+
+// WriteFile creates a durable file with what a reader holds.
+func WriteFile(ctx context.Context, store Store, location string, content io.Reader) error {
+	w, err := store.Create(ctx, location)
+	if err != nil {
+		return err
+	}
+	defer w.Abandon()
+	if _, err := io.Copy(w, content); err != nil {
+		return err
+	}
+	return w.Close()
+}

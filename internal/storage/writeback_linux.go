@@ -1,0 +1,12 @@
+package storage
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// startWriteBack is a hint; the sync at Close reports any error.
+func startWriteBack(file *os.File, offset, n int64) {
+	_ = unix.SyncFileRange(int(file.Fd()), offset, n, unix.SYNC_FILE_RANGE_WRITE)
+}

@@ -1,0 +1,53 @@
+package task
+
+import (
+	"github.com/troupe-mr/troupe/internal/output"
+	"github.com/troupe-mr/troupe/internal/run"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+const (
+	// Small enough to stay in the processor's cache between being read and being parsed.
+	inputBufferBytes = 256 << 10
+	// The least that a part gets, however many there are.
+	leastShareBytes = 256 << 10
+
+	// A buffer that sorts within the cache is quickest, so the default grows only to keep
+	// the runs that a reducer merges near this number.
+	leastSortBytes = 64 << 20
+	runsPerJob     = 48
+)
+
+// A budget divides a slot's memory.
+type budget struct {
+	// fetchBytes is for a reducer's copies and merges.
+	fetchBytes int
+	// sinkBytes is for each sink that is a shuffle.
+	sinkBytes int
+	// heldBytes is for the values that a join holds.
+	heldBytes int
+}
+
+func divideMemory(slotBytes int, stage *messages.Stage) budget {
+	shuffles := len(stage.Targets(messages.Sink_KIND_SHUFFLE))
+	fixed := inputBufferBytes + len(stage.Targets(messages.Sink_KIND_OUTPUT))*(output.BufferBytes+run.WriterBytes) + shuffles*run.WriterBytes
+	// An eighth is left for the heap: lines longer than their buffer, decompressors, indexes.
+	free := slotBytes - slotBytes/8 - fixed
+	var b budget
+	if stage.ReadsShuffle() {
+		b.heldBytes = max(free/4, leastShareBytes)
+		b.fetchBytes = max((free-b.heldBytes)/min(shuffles+1, 2), leastShareBytes)
+	}
+	b.sinkBytes = max((free-b.heldBytes-b.fetchBytes)/max(shuffles, 1), leastShareBytes)
+	return b
+}
+
+func (a *Attempt) sortBytes(availableBytes int) int {
+	if mib := a.Job.Settings.SortMiB; mib > 0 {
+		return min(int(mib*(1<<20)), availableBytes)
+	}
+	return min(max(2*int(a.Job.Plan.GetInputBytes())/runsPerJob, leastSortBytes), availableBytes)
+}
+
+// HeldBytes returns how much memory the stage's function may fill with one key's values.
+func (a *Attempt) HeldBytes() int { return a.budget.heldBytes }

@@ -1,0 +1,128 @@
+package task
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/troupe-mr/troupe/internal/counters"
+	"github.com/troupe-mr/troupe/internal/run"
+	"github.com/troupe-mr/troupe/internal/shuffle"
+)
+
+// Groups walks sorted records a key at a time. It holds one record, so a group may be of any size.
+type Groups struct {
+	// Key is the current group's, and stays as it is until the next.
+	Key []byte
+	// Suffix and Value are the current record's. Suffix is the rest of its key, after Narrow.
+	Suffix, Value []byte
+	// Count and Records count what has been passed so far.
+	Count, Records int64
+
+	source   run.Iterator
+	key      []byte // of the record that the source is at
+	unread   bool   // that record has not been handed out
+	ended    bool   // the source has no more
+	inGroup  bool
+	narrowed bool
+	scribble bool
+}
+
+// NewGroups groups records by their whole keys.
+func (a *Attempt) NewGroups(source run.Iterator) *Groups {
+	if a.Job.Settings.Scribble {
+		return &Groups{source: &scribbler{Iterator: source}, scribble: true}
+	}
+	return &Groups{source: source}
+}
+
+// NextKey skips what is left of the current group, and reports whether there is another.
+func (g *Groups) NextKey() bool {
+	for g.inGroup {
+		g.NextValue()
+	}
+	if g.scribble {
+		Scribble(g.Key)
+		g.Key = nil
+	}
+	if !g.unread && !g.pull() {
+		return false
+	}
+	g.Key, g.inGroup, g.narrowed = append(g.Key[:0], g.key...), true, false
+	g.Count++
+	return true
+}
+
+// Narrow makes the group all records whose keys start with the first n bytes of Key.
+func (g *Groups) Narrow(n int) { g.Key, g.narrowed = g.Key[:n], true }
+
+// NextValue moves to the group's next record, and reports whether there is one.
+func (g *Groups) NextValue() bool {
+	if !g.inGroup {
+		return false
+	}
+	if !g.unread {
+		n := len(g.Key)
+		g.inGroup = g.pull() && (len(g.key) == n || g.narrowed && len(g.key) > n) && bytes.Equal(g.key[:n], g.Key)
+		if !g.inGroup {
+			return false
+		}
+	}
+	g.Suffix, g.unread = g.key[len(g.Key):], false
+	return true
+}
+
+// Unread has NextValue return the current record again.
+func (g *Groups) Unread() { g.unread = true }
+
+func (g *Groups) pull() bool {
+	if g.ended {
+		return false
+	}
+	g.key, g.Value, g.unread = g.source.Next()
+	if g.ended = !g.unread; g.unread {
+		g.Records++
+	}
+	return g.unread
+}
+
+// Err says whether the records ended early. A group that was cut short looks whole until then.
+func (g *Groups) Err() error { return g.source.Err() }
+
+// A scribbler lends copies of records, and overwrites each when the next is asked for.
+type scribbler struct {
+	run.Iterator
+	lent []byte
+}
+
+func (s *scribbler) Next() (key, value []byte, ok bool) {
+	Scribble(s.lent)
+	key, value, ok = s.Iterator.Next()
+	s.lent = append(bytes.Clone(key), value...)
+	return s.lent[:len(key)], s.lent[len(key):], ok
+}
+
+// Inbox returns where a reduce task's map outputs must be fetched to before it runs.
+func (a *Attempt) Inbox() *shuffle.Inbox {
+	if a.inbox == nil {
+		source := shuffle.Local(a.order.GetLocalDir())
+		a.inbox = shuffle.NewInbox(source, int(a.ID.GetTask()), a.newMerger(0), a.Job.Settings, a.budget.fetchBytes)
+	}
+	return a.inbox
+}
+
+// ReadGroups streams the last merge of a reduce task's input into read.
+func (a *Attempt) ReadGroups(read func(*Groups) error) error {
+	stream, err := a.Inbox().Open(a.ctx)
+	if err != nil {
+		return err
+	}
+	groups := a.NewGroups(stream)
+	err = read(groups)
+	if groups.Err() != nil {
+		err = groups.Err()
+		a.err = err // damaged input explains whatever else went wrong
+	}
+	a.Counters.Add(counters.ReduceInputGroups, groups.Count)
+	a.Counters.Add(counters.ReduceInputRecords, groups.Records)
+	return errors.Join(err, stream.Close())
+}

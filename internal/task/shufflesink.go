@@ -1,0 +1,149 @@
+package task
+
+import (
+	"cmp"
+	"math/bits"
+	"os"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/troupe-mr/troupe/internal/collect"
+	"github.com/troupe-mr/troupe/internal/counters"
+	"github.com/troupe-mr/troupe/internal/failure"
+	"github.com/troupe-mr/troupe/internal/sample"
+	"github.com/troupe-mr/troupe/internal/shuffle"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// samplesPerPartition is how many keys, from all tasks of a stage together, place one boundary.
+const samplesPerPartition = 128
+
+// Sink returns one of the stage's sinks, or nil if this stage does not feed it.
+func (a *Attempt) Sink(id int32) *messages.Sink {
+	for _, sink := range a.Stage.GetSinks() {
+		if sink.GetId() == id {
+			return sink
+		}
+	}
+	return nil
+}
+
+// CountOutput counts records that the stage's function has emitted to a sink.
+func (a *Attempt) CountOutput(records int64) {
+	if a.Stage.ReadsShuffle() {
+		a.Counters.Add(counters.ReduceOutputRecords, records)
+	} else {
+		a.Counters.Add(counters.MapOutputRecords, records)
+	}
+}
+
+// ShuffleOptions are a program's say in a shuffle.
+type ShuffleOptions struct {
+	// Partition replaces the hash of the key.
+	Partition func(key []byte, partitions int) int
+	// Combine runs beside the stage's function, in another goroutine.
+	Combine collect.Combiner
+	// Fold sets memory aside for a table in front of the sort buffer.
+	Fold bool
+}
+
+// A ShuffleWriter takes records for a shuffle, or in a sampling stage only looks at their keys.
+type ShuffleWriter struct {
+	// FoldBytes is the memory set aside for a fold table; zero says not to use one.
+	FoldBytes int
+
+	attempt        *Attempt
+	partitions     int
+	custom         func(key []byte, partitions int) int
+	ranges         *sample.Ranges
+	sampler        *sample.Sampler
+	collector      *collect.Collector
+	maxRecordBytes int
+	records, bytes int64
+}
+
+// WriteShuffle has feed fill a sink, and then leaves the map output where reducers find it.
+func (a *Attempt) WriteShuffle(sink *messages.Sink, options ShuffleOptions, feed func(*ShuffleWriter) error) (err error) {
+	target := a.Job.Plan.GetShuffles()[sink.GetTarget()]
+	w := &ShuffleWriter{attempt: a, partitions: int(target.GetPartitions()), custom: options.Partition, maxRecordBytes: int(a.Job.Settings.MaxRecordBytes)}
+	if sink.GetKind() == messages.Sink_KIND_SAMPLE {
+		w.sampler = new(sample.Sampler)
+		err := feed(w)
+		a.sample = w.sampler.Sample(max(samplesPerPartition*w.partitions/int(a.Stage.GetTasks()), 16))
+		return err
+	}
+	if target.GetTotalOrder() {
+		w.ranges = sample.NewRanges(a.order.GetLaunch().GetBoundaries()[sink.GetTarget()])
+	}
+	if options.Fold {
+		w.FoldBytes = a.budget.sinkBytes * 2 / 3
+	}
+	availableBytes := a.budget.sinkBytes - w.FoldBytes
+	w.collector, err = collect.New(collect.Config{
+		Partitions: w.partitions, BufferBytes: a.sortBytes(availableBytes), Merger: a.newMerger(availableBytes),
+		Combine: options.Combine, MinSpillsToCombine: a.Job.Settings.MinSpillsToCombine,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, w.collector.Close()) }()
+	if err := cmp.Or(feed(w), a.Err()); err != nil {
+		return err
+	}
+	return w.finish(sink)
+}
+
+func (w *ShuffleWriter) finish(sink *messages.Sink) error {
+	a := w.attempt
+	path := shuffle.Path(a.order.GetLocalDir(), &messages.MapOutput{Shuffle: sink.GetTarget(), Attempt: a.ID, Sink: sink.GetId()})
+	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !os.IsExist(err) {
+		return err
+	}
+	sizeBytes, err := w.collector.Finish(a.ctx, path)
+	a.CountOutput(w.records)
+	a.Counters.Add(counters.MapOutputBytes, w.bytes)
+	a.Counters.Add(counters.MapMaterializedBytes, sizeBytes)
+	a.Counters.Add(counters.SpilledRecords, w.collector.Spilled)
+	return err
+}
+
+// Write adds a record, whose partition depends on the first groupBytes of its key.
+func (w *ShuffleWriter) Write(key []byte, groupBytes int, value []byte) {
+	if w.sampler != nil {
+		w.sampler.Add(key[:groupBytes])
+		return
+	}
+	size := len(key) + len(value)
+	if size > w.maxRecordBytes {
+		w.attempt.Fail(w.attempt.TooLarge())
+		return
+	}
+	w.records++
+	w.bytes += int64(size)
+	if err := w.collector.Add(w.partition(key[:groupBytes]), key, value); err != nil {
+		// No record is to blame, and a function that emits in a loop must not go on.
+		panic(failure.Abort{Err: failure.At("a spill", err)})
+	}
+}
+
+func (w *ShuffleWriter) partition(key []byte) int {
+	switch {
+	case w.custom != nil:
+		return w.custom(key, w.partitions)
+	case w.partitions == 1:
+		return 0
+	case w.ranges != nil:
+		return w.ranges.Partition(key)
+	default:
+		partition, _ := bits.Mul64(xxh3.Hash(key), uint64(w.partitions))
+		return int(partition)
+	}
+}
+
+// Folded counts records that a fold table took and gave, as a combiner's.
+func (w *ShuffleWriter) Folded(added, emitted int64) {
+	w.records += added - emitted
+	w.attempt.Counters.Add(counters.CombineInputRecords, added)
+	w.attempt.Counters.Add(counters.CombineOutputRecords, emitted)
+}
