@@ -1,0 +1,30 @@
+package cluster
+
+import (
+	"io"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-mr/troupe/actors/link"
+	"github.com/troupe-mr/troupe/actors/supervise"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// A session stands for one client on a node. It passes on only what a client may say.
+type session struct {
+	stream           io.ReadWriteCloser
+	jobTracker, link *actor.PID
+}
+
+func (s *session) Receive(c *supervise.Context) {
+	switch m := c.Message().(type) {
+	case *actor.Started:
+		s.link = c.Start("link", link.New(s.stream))
+	case *messages.DescribeCluster, *messages.SubmitJob, *messages.KillJob:
+		c.Request(s.jobTracker, m)
+	case *messages.ClusterInfo, *messages.JobStatus:
+		c.Send(s.link, m)
+	case supervise.ChildStopped:
+		c.Exit(nil)
+	}
+}
