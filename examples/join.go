@@ -1,0 +1,44 @@
+package main
+
+import "github.com/troupe-mr/troupe/mr"
+
+// join reads IN/visits (ip, url, …) and IN/pages (url, rank), and writes url, ip and rank for each visit to a known page.
+var join = mr.Define("Join", func(p *mr.Plan) {
+	in := p.Arg("in")
+	ranks := mr.Map(mr.Lines(p, in+"/pages"), rankByURL)
+	visitors := mr.Map(mr.Lines(p, in+"/visits"), ipByURL)
+	mr.Join(ranks, visitors, rankVisits).WriteText(p.Arg("out"))
+})
+
+type rankedVisit struct {
+	IP   []byte
+	Rank int64
+}
+
+func rankByURL(_ int64, line []byte, out *mr.Out[[]byte, int64]) error {
+	var page [2][]byte
+	if ok, err := columns(line, page[:]); !ok {
+		return err
+	}
+	rank, err := integer(page[1])
+	out.Emit(page[0], rank)
+	return err
+}
+
+func ipByURL(_ int64, line []byte, out *mr.Out[[]byte, []byte]) error {
+	var visit [2][]byte
+	if ok, err := columns(line, visit[:]); !ok {
+		return err
+	}
+	out.Emit(visit[1], visit[0])
+	return nil
+}
+
+func rankVisits(url []byte, ranks []int64, ips *mr.Values[[]byte], out *mr.Out[[]byte, rankedVisit]) error {
+	for ip := range ips.All() {
+		for _, rank := range ranks {
+			out.Emit(url, rankedVisit{ip, rank})
+		}
+	}
+	return nil
+}

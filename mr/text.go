@@ -1,0 +1,55 @@
+package mr
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/troupe-mr/troupe/internal/codec"
+	"github.com/troupe-mr/troupe/internal/output"
+	"github.com/troupe-mr/troupe/internal/task"
+)
+
+// Lines reads text. The key is the line's offset in its file, and the value is the line without its end.
+//
+// Each path is a file, a directory, a glob, or several of those with commas between. Directories
+// are read to any depth, without the names that start with _ or a dot. Lines end with LF, CRLF or
+// CR, or with textinputformat.record.delimiter if that is set, and may hold any bytes. A UTF-8
+// byte-order mark is dropped. Files that end in .gz, .zst, .bz2 or .deflate are decompressed.
+func Lines(p *Plan, paths ...string) Data[int64, []byte] {
+	return newInput(p, "Lines", paths, task.LineOptions(p.settings).Splittable(), (*task.Attempt).ReadLines)
+}
+
+// WriteText writes a directory of part files, with a line for each record: the key, then the
+// value, with a TAB between columns. A struct has a column for each field, so [None] has none.
+// Slices and maps are joined with commas, and a type with a MarshalText or String method uses it.
+// Nothing is quoted; for data that may hold TABs or line ends, use [Data.WriteRecords].
+func (d Data[K, V]) WriteText(path string) {
+	separator := d.plan.settings.Separator
+	newPrinters := func() (*codec.Printer[K], *codec.Printer[V], error) {
+		keys, keyErr := codec.NewPrinter[K](separator)
+		values, valueErr := codec.NewPrinter[V](separator)
+		return keys, values, cmp.Or(keyErr, valueErr)
+	}
+	if _, _, err := newPrinters(); err != nil {
+		d.plan.Fail(fmt.Errorf("WriteText: %w", err))
+	}
+	d.write("WriteText", path, task.PartOptions{}, func(a *task.Attempt, w *output.Writer, from feed[K, V]) error {
+		keys, values, err := newPrinters()
+		if err != nil {
+			return err
+		}
+		between := separator
+		if keys.Columns() == 0 || values.Columns() == 0 {
+			between = ""
+		}
+		records := int64(0)
+		defer func() { a.CountOutput(records) }()
+		return from(func(k K, v V) {
+			records++
+			w.Buffer = append(values.Append(append(keys.Append(w.Buffer, k), between...), v), '\n')
+			if err := w.Appended(); err != nil {
+				abortWrite(err)
+			}
+		})
+	})
+}

@@ -1,0 +1,125 @@
+package mr
+
+import (
+	"fmt"
+
+	"github.com/troupe-mr/troupe/internal/arena"
+	"github.com/troupe-mr/troupe/internal/codec"
+	"github.com/troupe-mr/troupe/internal/counters"
+	"github.com/troupe-mr/troupe/internal/fold"
+	"github.com/troupe-mr/troupe/internal/task"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// A wire says how typed records become the bytes of a shuffle. The engine sorts by
+// the key's bytes alone, so what else must be in order follows the key as a suffix:
+// the side of a join, then a sorted value.
+type wire[K, V any] struct {
+	key    *codec.Codec[K]
+	value  *codec.Codec[V]
+	side   []byte
+	sorted bool
+}
+
+func newWire[K, V any](p *Plan, side []byte, sorted bool) wire[K, V] {
+	w := wire[K, V]{side: side, sorted: sorted}
+	keyMode, valueMode := codec.Key, codec.Value
+	if w.suffixed() {
+		keyMode |= codec.Delimited
+	}
+	if sorted {
+		valueMode = codec.Ordered
+	}
+	p.note(fmt.Sprint("shuffle ", typeNames[K, V](), " sorted values ", sorted))
+	w.key, w.value = newCodec[K](p, "key", keyMode), newCodec[V](p, "value", valueMode)
+	return w
+}
+
+// newCodec returns nil after failing the plan.
+func newCodec[T any](p *Plan, role string, mode codec.Mode) *codec.Codec[T] {
+	c, err := codec.New[T](mode)
+	if err != nil {
+		p.Fail(fmt.Errorf("unsupported %s type: %w", role, err))
+	}
+	return c
+}
+
+func (w wire[K, V]) suffixed() bool { return w.sorted || len(w.side) > 0 }
+
+// clone returns a wire for one goroutine.
+func (w wire[K, V]) clone() wire[K, V] {
+	w.key, w.value = w.key.Clone(), w.value.Clone()
+	return w
+}
+
+// send has the records of d written to a shuffle.
+func (w wire[K, V]) send(d Data[K, V], shuffle int, options shuffleOptions[K, V]) {
+	d.drain(messages.Sink_KIND_SHUFFLE, shuffle, func(a *task.Attempt, sink *messages.Sink, from feed[K, V]) error {
+		combined := counters.Set{}
+		defer func() { a.Counters.AddAll(combined.List()) }()
+		engine := task.ShuffleOptions{Fold: options.fold != nil && fold.Supports[V]()}
+		if options.partition != nil {
+			engine.Partition = w.clone().partitioner(options.partition)
+		}
+		if options.combine != nil {
+			engine.Combine = w.clone().combiner(a, combined, options.combine)
+		}
+		return a.WriteShuffle(sink, engine, func(out *task.ShuffleWriter) error {
+			if out.FoldBytes > 0 {
+				return w.clone().foldInto(out, a.Memory, options.fold, from)
+			}
+			return from(w.clone().emitter(out))
+		})
+	})
+}
+
+func (w wire[K, V]) emitter(out *task.ShuffleWriter) func(K, V) {
+	keys, values := w.key, w.value
+	if !w.suffixed() {
+		return func(k K, v V) {
+			key := keys.Encode(k)
+			out.Write(key, len(key), values.Encode(v))
+		}
+	}
+	var key []byte
+	return func(k K, v V) {
+		key = keys.Append(key[:0], k)
+		groupBytes := len(key)
+		if key = append(key, w.side...); w.sorted {
+			key = values.Append(key, v)
+			out.Write(key, groupBytes, nil)
+		} else {
+			out.Write(key, groupBytes, values.Encode(v))
+		}
+	}
+}
+
+// foldInto encodes a value only when it leaves the table.
+func (w wire[K, V]) foldInto(out *task.ShuffleWriter, memory *arena.Arena, f func(V, V) V, from feed[K, V]) error {
+	keys, values := w.key, w.value
+	table := fold.New(memory, out.FoldBytes, f, func(key []byte, v V) { out.Write(key, len(key), values.Encode(v)) })
+	emit := func(k K, v V) { table.Add(keys.Encode(k), v) }
+	if keys.IsBytes() {
+		emit = func(k K, v V) { table.Add(codec.Bytes(k), v) }
+	}
+	if err := from(emit); err != nil {
+		return err
+	}
+	table.Flush()
+	out.Folded(table.Added, table.Emitted)
+	return nil
+}
+
+func (w wire[K, V]) partitioner(f func(K, int) int) func([]byte, int) int {
+	return func(key []byte, partitions int) int {
+		k, _, err := w.key.Decode(key)
+		if err != nil {
+			abort(err)
+		}
+		partition := f(k, partitions)
+		if partition < 0 || partition >= partitions {
+			abort(fmt.Errorf("PartitionBy returned %d for the key %s; want from 0 to %d", partition, showKey(k), partitions-1))
+		}
+		return partition
+	}
+}
