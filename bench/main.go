@@ -1,0 +1,98 @@
+// Command bench times Troupe beside its peers in one run, and checks that their outputs agree.
+// Run it from the top of the repository, through make bench.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/troupe-mr/troupe/bench/workload"
+	"github.com/troupe-mr/troupe/internal/cli"
+)
+
+const peerScript = "bench/peers/run"
+
+var (
+	workloads = pflag.StringSlice("workloads", workload.Names, "what to run")
+	peers     = pflag.StringSlice("peers", []string{"duckdb"}, "of duckdb, hadoop, spark and coreutils")
+	sizesMB   = pflag.Float64Slice("mb", []float64{1000, 0.1}, "sizes of the input")
+	seed      = pflag.Uint64("seed", 1, "of the input")
+	runs      = pflag.Int("runs", 3, "of each engine; the median counts")
+	memory    = pflag.String("memory", "", "hold every engine to this, as 256M")
+	dir       = pflag.String("dir", filepath.Join(os.TempDir(), "troupe-bench"), "keeps the inputs between runs")
+)
+
+func main() {
+	pflag.Parse()
+	os.Exit(cli.Main("bench", bench))
+}
+
+func bench(ctx context.Context) error {
+	engines := []engine{embedded()}
+	for _, name := range *peers {
+		if out, err := exec.CommandContext(ctx, peerScript, "setup", name).CombinedOutput(); err != nil {
+			return fmt.Errorf("install %s, which needs micromamba (and a JDK for Hadoop and Spark): %w\n%s", name, err, out)
+		}
+		engines = append(engines, peer(name))
+	}
+	fmt.Println("| Workload | MB | Engine | Seconds | Range | Peak MB | Troupe's speed |\n|---|--:|---|--:|--:|--:|--:|")
+	for _, mb := range *sizesMB {
+		for _, name := range *workloads {
+			if err := compare(ctx, engines, name, mb); err != nil {
+				return fmt.Errorf("%s on %g MB: %w", name, mb, err)
+			}
+		}
+	}
+	return nil
+}
+
+// input returns a workload's input, generating it the first time.
+func input(name string, mb float64) (string, error) {
+	path := filepath.Join(*dir, fmt.Sprintf("%s-%g-%d", strings.Replace(name, "sessions", "aggregate", 1), mb, *seed))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if err := workload.Generate(name, path+".new", int64(mb*1e6), *seed); err != nil {
+		return "", err
+	}
+	return path, os.Rename(path+".new", path)
+}
+
+func compare(ctx context.Context, engines []engine, name string, mb float64) error {
+	in, err := input(name, mb)
+	if err != nil {
+		return err
+	}
+	engines = slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return e.name == "coreutils" && name != "sort" })
+	// The engines take turns, so that a slow minute of the machine's falls on all of them.
+	timings := make([][]timing, len(engines))
+	for range *runs {
+		for i, e := range engines {
+			t, err := e.time(ctx, name, in, filepath.Join(*dir, "out"))
+			if err != nil {
+				return fmt.Errorf("%s: %w", e.name, err)
+			}
+			timings[i] = append(timings[i], t)
+			if ours := timings[0][0].digest; t.digest.Lines != ours.Lines || t.digest.Sum != ours.Sum {
+				return fmt.Errorf("%s gives %+v, and %s %+v", e.name, t.digest, engines[0].name, ours)
+			}
+			if name == "sort" && !t.digest.Ascending {
+				return errors.New("the output of " + e.name + " is not in order")
+			}
+		}
+	}
+	ours := summarize(timings[0])
+	for i, e := range engines {
+		s := summarize(timings[i])
+		fmt.Printf("| %s | %g | %s | %.3f | %.2f–%.2f | %d | %.2f× |\n", name, mb, e.name, s.median, s.least, s.most, s.peakBytes/1e6, s.median/ours.median)
+	}
+	return nil
+}
