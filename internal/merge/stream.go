@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 
 	"github.com/troupe-mr/troupe/internal/arena"
-	"github.com/troupe-mr/troupe/internal/prefix"
 	"github.com/troupe-mr/troupe/internal/run"
 )
 
@@ -27,12 +25,9 @@ type Segment struct {
 	Temporary bool
 }
 
-// exhausted is greater than the prefix of any key.
-const exhausted = math.MaxUint64
-
-// A contender is a reader, with the prefix of its current key at hand.
+// A contender is a reader, with the code of its key against the key that last beat it.
 type contender struct {
-	prefix uint64
+	code   uint64
 	reader int
 }
 
@@ -43,6 +38,8 @@ type Stream struct {
 	// Reader r is leaf len(readers)+r.
 	tree    []contender
 	started bool
+	// kept is a copy of the last key of a block, while the next block is read.
+	kept []byte
 	err     error
 
 	segments []Segment
@@ -85,14 +82,14 @@ func (s *Stream) source(segment Segment) (io.ReaderAt, error) {
 func (s *Stream) Next() (key, value []byte, ok bool) {
 	switch {
 	case !s.started:
-		s.started, s.tree[0] = true, contender{prefix: exhausted}
+		s.started, s.tree[0] = true, contender{code: exhausted}
 		if len(s.readers) > 0 {
 			s.tree[0] = s.play(1)
 		}
-	case s.tree[0].prefix != exhausted:
+	case s.tree[0].code != exhausted:
 		s.replay(s.advance(s.tree[0].reader))
 	}
-	if s.tree[0].prefix == exhausted || s.err != nil {
+	if s.tree[0].code == exhausted || s.err != nil {
 		return nil, nil, false
 	}
 	r := s.readers[s.tree[0].reader]
@@ -105,10 +102,16 @@ func (s *Stream) Origin() uint64 { return s.readers[s.tree[0].reader].Origin }
 // Err says why the stream ended early.
 func (s *Stream) Err() error { return s.err }
 
+// advance moves a reader on from the key that has just won, or from before its first.
 func (s *Stream) advance(reader int) contender {
 	r := s.readers[reader]
+	base := r.Key
+	if r.EndsBlock() {
+		s.kept = append(s.kept[:0], base...)
+		base = s.kept
+	}
 	if r.Next() {
-		return contender{prefix.Of(r.Key), reader}
+		return contender{codeOf(r.Key, commonBytes(r.Key, base, 0)), reader}
 	}
 	if err := r.Err(); err != nil {
 		s.err = fmt.Errorf("read %s: %w", s.segments[reader].Path, err)
@@ -122,47 +125,56 @@ func (s *Stream) play(node int) contender {
 		return s.advance(node - len(s.readers))
 	}
 	winner, loser := s.play(2*node), s.play(2*node+1)
-	if loser.prefix < winner.prefix || loser.prefix == winner.prefix && s.winsTie(loser, winner) {
+	if loser.code == winner.code {
+		winner, loser = s.breakTie(winner, loser)
+	} else if loser.code < winner.code {
 		winner, loser = loser, winner
 	}
 	s.tree[node] = loser
 	return winner
 }
 
-// replay plays the matches on the way from a reader's leaf to the root.
+// replay plays the matches on the way from a reader's leaf to the root. All the
+// codes on that way are against the last winner, so they can be compared.
 func (s *Stream) replay(winner contender) {
 	tree := s.tree
 	for node := uint(len(tree)+winner.reader) / 2; node > 0; node /= 2 {
 		other := tree[node]
-		if other.prefix == winner.prefix {
-			if s.winsTie(other, winner) {
-				tree[node], winner = winner, other
-			}
+		if other.code == winner.code {
+			winner, tree[node] = s.breakTie(winner, other)
 			continue
 		}
 		// No branch: who wins is a coin toss that the processor would guess wrong.
 		swap := 0
-		if other.prefix < winner.prefix {
+		if other.code < winner.code {
 			swap = -1
 		}
-		prefixes, readers := (other.prefix^winner.prefix)&uint64(swap), (other.reader^winner.reader)&swap
-		tree[node] = contender{other.prefix ^ prefixes, other.reader ^ readers}
-		winner = contender{winner.prefix ^ prefixes, winner.reader ^ readers}
+		codes, readers := (other.code^winner.code)&uint64(swap), (other.reader^winner.reader)&swap
+		tree[node] = contender{other.code ^ codes, other.reader ^ readers}
+		winner = contender{winner.code ^ codes, winner.reader ^ readers}
 	}
 	tree[0] = winner
 }
 
-func (s *Stream) winsTie(a, b contender) bool {
-	if a.prefix == exhausted {
-		return false
+// breakTie looks at the keys behind two equal codes, and codes the loser against the winner.
+func (s *Stream) breakTie(a, b contender) (winner, loser contender) {
+	if a.code == exhausted {
+		return a, b
 	}
 	x, y := s.readers[a.reader], s.readers[b.reader]
-	if !prefix.Whole(a.prefix) {
-		if order := bytes.Compare(x.Key, y.Key); order != 0 {
-			return order < 0
+	common, swap := len(x.Key), y.Origin < x.Origin
+	if a.code != duplicate {
+		switch common = commonBytes(x.Key, y.Key, knownCommon(a.code)); {
+		case common < min(len(x.Key), len(y.Key)):
+			swap = y.Key[common] < x.Key[common]
+		case len(x.Key) != len(y.Key):
+			swap = len(y.Key) < len(x.Key)
 		}
 	}
-	return x.Origin < y.Origin
+	if swap {
+		return b, contender{codeOf(x.Key, common), a.reader}
+	}
+	return a, contender{codeOf(y.Key, common), b.reader}
 }
 
 // Close gives back the buffers and the segments' memory, and deletes temporary files.

@@ -41,6 +41,11 @@ func ofShort(key []byte) uint64 {
 	return bits.ReverseBytes64(low) | uint64(len(key))
 }
 
+// OfPadded is Of for the first n bytes of b, which has at least eight.
+func OfPadded(b []byte, n int) uint64 {
+	return binary.BigEndian.Uint64(b)&^(^uint64(0)>>(8*min(n, Bytes)&63)) | uint64(min(n, Bytes+1))
+}
+
 // Whole reports whether the number holds all of its key.
 func Whole(prefix uint64) bool { return byte(prefix) <= Bytes }
 

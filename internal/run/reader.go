@@ -62,6 +62,9 @@ func (r *Reader) Next() bool {
 	return true
 }
 
+// EndsBlock reports whether the next call of Next overwrites the current record.
+func (r *Reader) EndsBlock() bool { return r.at == len(r.block) }
+
 // Err says why Next returned false before the end of the segment.
 func (r *Reader) Err() error { return r.err }
 

@@ -13,7 +13,10 @@ const MaxBytes = 1<<32 - 1
 type entry struct {
 	prefix    uint64 // of the key, from the depth that the sort has reached
 	offset    uint32
-	partition uint32
+	partition uint16
+	// With these the sort finds a key without first waiting for its record's header.
+	headerBytes uint8
+	keyBytes    uint8 // 255 for any longer
 }
 
 const (
@@ -33,7 +36,7 @@ type Buffer struct {
 	sorter sorter
 }
 
-// New returns an empty buffer in block.
+// New returns an empty buffer in block, for at most 65,536 partitions.
 func New(block []byte, partitions int) *Buffer {
 	return &Buffer{records: block[:0], slots: arena.View[entry](block), ends: make([]int, partitions)}
 }
@@ -46,8 +49,9 @@ func (b *Buffer) Add(partition int, key, value []byte) bool {
 	}
 	b.count++
 	b.ends[partition]++
-	b.slots[len(b.slots)-b.count] = entry{prefix.Of(key), uint32(offset), uint32(partition)}
 	b.records = run.AppendRecord(b.records, key, value)
+	headerBytes := len(b.records) - offset - len(key) - len(value)
+	b.slots[len(b.slots)-b.count] = entry{prefix.Of(key), uint32(offset), uint16(partition), uint8(headerBytes), uint8(min(len(key), 255))}
 	return true
 }
 

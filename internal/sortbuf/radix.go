@@ -113,8 +113,11 @@ func (s *sorter) descend(entries, spare []entry, depth int) {
 		})
 		return
 	}
+	// An entry follows every record in the block, so eight bytes can always be read.
+	block := s.records[:cap(s.records)]
 	for i := range entries {
-		entries[i].prefix = prefix.Of(s.key(entries[i])[depth:])
+		e := &entries[i]
+		e.prefix = prefix.OfPadded(block[int(e.offset)+int(e.headerBytes)+depth:], int(e.keyBytes)-depth)
 	}
 	s.sort(entries, spare, depth)
 }
