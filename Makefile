@@ -7,7 +7,6 @@ build:
 
 test:
 	go test -race ./...
-	go test -run Allocat ./...
 
 lint: $(TOOLS)/golangci-lint
 	go vet ./...
@@ -19,6 +18,7 @@ bench: build
 generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go
 	$(TOOLS)/buf lint
 	$(TOOLS)/buf generate
+	go test ./internal/config -run Manual -update
 
 $(TOOLS)/golangci-lint: PACKAGE := github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 $(TOOLS)/buf: PACKAGE := github.com/bufbuild/buf/cmd/buf

@@ -7,7 +7,7 @@ import "cmp"
 // pointers are folded in a hash table as they are emitted, before anything is sorted.
 // Like a combiner, f may be called from two goroutines at once.
 func (d Data[K, V]) Fold(f func(a, b V) V) Data[K, V] {
-	foldAll := func(key K, values *Values[V], out *Out[K, V]) error {
+	foldAll := func(key K, values *Values[V], out *Out[K, V]) error { //nolint:unparam // It has a reducer's signature.
 		values.groups.NextValue()
 		folded := values.owned()
 		for values.groups.NextValue() {

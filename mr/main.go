@@ -97,13 +97,14 @@ func (j *Job) takes(args []string) bool {
 }
 
 func help(program string, jobs []*Job) string {
-	text := "Usage:\n"
+	var text strings.Builder
+	text.WriteString("Usage:\n")
 	for _, job := range jobs {
 		words := []string{" ", program}
 		if len(jobs) > 1 {
 			words = append(words, shortName(job.name))
 		}
-		text += strings.Join(append(words, job.usage()...), " ") + " [OPTIONS]\n"
+		text.WriteString(strings.Join(append(words, job.usage()...), " ") + " [OPTIONS]\n")
 	}
-	return text
+	return text.String()
 }

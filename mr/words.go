@@ -10,7 +10,8 @@ import (
 // quicker than bytes.FieldsSeq, which also knows the spaces of Unicode.
 func Words(text []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for at, next := 0, 0; at < len(text); at = next {
+		var next int
+		for at := 0; at < len(text); at = next {
 			spaces := spaceBits(text[at:])
 			starts, ends := ^spaces&(spaces<<1|1), spaces&(^spaces<<1)
 			for next = at + 64; starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/rs/zerolog"
@@ -25,7 +26,11 @@ type System struct {
 // NewSystem starts an actor system that listens on nothing.
 func NewSystem(log zerolog.Logger) *System {
 	library := slog.New(quietHandler{zerolog.NewSlogHandler(log)})
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return library }))
+	system := actor.NewActorSystem(
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return library }),
+		// A dead letter starts a goroutine that lives this long, even past Close.
+		actor.WithDeadLetterThrottleInterval(time.Millisecond),
+	)
 	// From zero, a reply meant for an earlier process on this address could reach a new actor.
 	system.ProcessRegistry.SequenceID = rand.Uint64() >> 16
 	return &System{ActorSystem: system, log: log}

@@ -7,6 +7,7 @@ package codec
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -97,7 +98,7 @@ func (c *Codec[T]) Encode(v T) []byte {
 // Byte slices in the value may point into src; nothing else does.
 func (c *Codec[T]) Decode(src []byte) (v T, n int, err error) {
 	if c.isBytes {
-		*(*[]byte)(unsafe.Pointer(&v)) = src[:len(src):len(src)]
+		*(*[]byte)(unsafe.Pointer(&v)) = slices.Clip(src)
 		return v, len(src), nil
 	}
 	d := &c.decoder

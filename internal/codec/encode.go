@@ -91,7 +91,8 @@ func (o *op) encodeComposite(dst []byte, at unsafe.Pointer) []byte {
 // elements yields the address of each element of an array or a slice.
 func elements(t reflect.Type, at unsafe.Pointer) func(func(unsafe.Pointer) bool) {
 	return func(yield func(unsafe.Pointer) bool) {
-		first, n := at, 0
+		var n int
+		first := at
 		if t.Kind() == reflect.Array {
 			n = t.Len()
 		} else {

@@ -94,7 +94,7 @@ var table = []setting{
 		field(integer(1, math.MaxInt32), func(s *Settings) *int { return &s.MinSpillsToCombine })},
 	{"mapreduce.map.output.compress", "mapred.compress.map.output", "false", "Compress shuffle files.",
 		field(boolean, func(s *Settings) *bool { return &s.CompressShuffle })},
-	{"mapreduce.map.output.compress.codec", "mapred.map.output.compression.codec", "s2", "`s2` or `zstd`. Hadoop's class names choose the nearer of the two.",
+	{"mapreduce.map.output.compress.codec", "mapred.map.output.compression.codec", "snappy", "`snappy` or `zstd`. Hadoop's class names choose the nearer of the two.",
 		field(shuffleCodec, func(s *Settings) *run.Compression { return &s.ShuffleCodec })},
 	{"mapreduce.reduce.shuffle.input.buffer.percent", "mapred.job.shuffle.input.buffer.percent", "0.70", "The share of a reducer's memory that holds copied map outputs.",
 		field(number(0, 0.9), func(s *Settings) *float64 { return &s.ShuffleBufferShare })},

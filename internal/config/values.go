@@ -89,10 +89,10 @@ func size(least, most int64) func(string) (int64, error) {
 // shuffleCodec maps each of Hadoop's codecs to the nearer of ours: only Troupe reads these files.
 func shuffleCodec(value string) (run.Compression, error) {
 	switch compression.ShortName(value) {
-	case "s2", "snappy", "snappycodec", "lz4", "lz4codec", "lzocodec":
-		return run.S2, nil
+	case "snappy", "snappycodec", "lz4", "lz4codec", "lzocodec":
+		return run.Snappy, nil
 	case "zstd", "zstandardcodec", "gzip", "gzipcodec", "deflate", "deflatecodec", "defaultcodec", "bzip2codec":
 		return run.Zstd, nil
 	}
-	return 0, errors.New("want s2 or zstd, or the class name of one of Hadoop's codecs")
+	return 0, errors.New("want snappy or zstd, or the class name of one of Hadoop's codecs")
 }

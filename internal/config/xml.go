@@ -67,6 +67,9 @@ func (l *loader) load(data []byte, path string) error {
 	if err := decoder.Decode(&root); err != nil {
 		return fmt.Errorf("%s: %w; want Hadoop's XML: <configuration><property><name>…</name><value>…</value></property></configuration>", path, err)
 	}
+	if err := decoder.Decode(new(element)); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: there is more after </%s>; move it inside, or to a file of its own", path, root.XMLName.Local)
+	}
 	return l.apply(root, path)
 }
 

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"math"
+
 	"github.com/troupe-mr/troupe/internal/compression"
 	"github.com/troupe-mr/troupe/messages"
 )
@@ -23,7 +25,7 @@ func Weight(files []File) (total int64) {
 	for _, f := range files {
 		total += f.weight()
 	}
-	return total
+	return max(total-openWeight, 0) // a split opens its first file anyway
 }
 
 func (f File) section(start, end int64) *messages.Section {
@@ -79,7 +81,7 @@ const (
 func Windows(files []File, splittable bool, count int) *messages.Split {
 	stride := Weight(files) / int64(count)
 	if stride <= windowBytes {
-		return Cut(files, splittable, Weight(files)+1)[0]
+		return Cut(files, splittable, math.MaxInt64)[0]
 	}
 	split := &messages.Split{}
 	at := stride / 2 // from the start of the current file

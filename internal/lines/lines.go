@@ -186,7 +186,7 @@ func (r *Reader) fill() {
 	wanted := max(min(r.end-r.base, int64(len(r.buffer))), int64(2*kept)) + tailBytes
 	n, err := io.ReadFull(r.source, r.buffer[kept:min(wanted, int64(len(r.buffer)))])
 	r.data = r.buffer[:kept+n]
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // Only ReadFull's own mean the end.
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // only ReadFull's own mean the end, not any that are wrapped
 		r.eof = true
 	} else {
 		r.err = err

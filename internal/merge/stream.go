@@ -40,7 +40,7 @@ type Stream struct {
 	started bool
 	// kept is a copy of the last key of a block, while the next block is read.
 	kept []byte
-	err     error
+	err  error
 
 	segments []Segment
 	files    map[string]*os.File

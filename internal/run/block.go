@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -68,7 +68,7 @@ type Compression byte
 // The compressions, as they are stored in a block's flags.
 const (
 	Plain Compression = iota
-	S2
+	Snappy
 	Zstd
 )
 
@@ -89,7 +89,7 @@ func (c Compression) compress(dst, plain []byte) []byte {
 	if c == Zstd {
 		return zstdEncoder().EncodeAll(plain, dst[:0])
 	}
-	return s2.Encode(dst[:cap(dst)], plain)
+	return snappy.Encode(dst[:cap(dst)], plain)
 }
 
 // expand fills plain exactly, or reports false.
@@ -98,11 +98,11 @@ func (c Compression) expand(plain, stored []byte) bool {
 	case Zstd:
 		got, err := zstdDecoder().DecodeAll(stored, plain[:0])
 		return err == nil && len(got) == len(plain)
-	case S2:
-		if n, err := s2.DecodedLen(stored); err != nil || n != len(plain) {
+	case Snappy:
+		if n, err := snappy.DecodedLen(stored); err != nil || n != len(plain) {
 			return false
 		}
-		_, err := s2.Decode(plain, stored)
+		_, err := snappy.Decode(plain, stored)
 		return err == nil
 	default:
 		return false

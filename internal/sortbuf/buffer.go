@@ -2,6 +2,8 @@
 package sortbuf
 
 import (
+	"slices"
+
 	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/prefix"
 	"github.com/troupe-mr/troupe/internal/run"
@@ -69,8 +71,7 @@ func (b *Buffer) Sort() {
 	added := b.slots[len(b.slots)-b.count:] // last first
 	b.sorted = b.slots[len(b.slots)-2*b.count : len(b.slots)-b.count]
 	startsFromCounts(b.ends)
-	for i := len(added) - 1; i >= 0; i-- {
-		e := added[i]
+	for _, e := range slices.Backward(added) {
 		b.sorted[b.ends[e.partition]] = e
 		b.ends[e.partition]++
 	}

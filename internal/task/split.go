@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/troupe-mr/troupe/internal/config"
 	"github.com/troupe-mr/troupe/internal/counters"
@@ -49,7 +50,7 @@ func (a *Attempt) ReadLines(emit func(offset int64, line []byte)) error {
 	if keeper := emit; a.Job.Settings.Scribble {
 		emit = func(offset int64, line []byte) {
 			line = bytes.Clone(line)
-			keeper(offset, line[:len(line):len(line)])
+			keeper(offset, slices.Clip(line))
 			Scribble(line)
 		}
 	}
