@@ -129,8 +129,7 @@ func TestBadInputFailsAtOnce(t *testing.T) {
 		"cut.gz":    {zipped.String()[:zipped.Len()-5], "cut.gz is cut short, damaged or not gzip data"},
 		"empty.zst": {"", "empty.zst is cut short"},
 		"plain.bz2": {"text", "not bzip2 data"},
-		"zipped":    {zipped.String(), "it is gzip data; give it the extension .gz"},
-		"wide":      {"\xff\xfea\x00\n\x00", "it is UTF-16 text; convert it"},
+		"wide":      {"\xff\xfea\x00\n\x00", "is UTF-16 or UTF-32 text; save it as UTF-8"},
 		"long":      {"short\n" + strings.Repeat("x", 101), "over the limit of 100 bytes; check the input's line ends, or raise troupe.record.max.size\n  at /"},
 	} {
 		t.Run(name, func(t *testing.T) {

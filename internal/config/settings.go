@@ -24,7 +24,7 @@ type Settings struct {
 	MinSplitBytes, MaxSplitBytes int64
 	Recursive                    bool
 	Delimiter                    string
-	CheckSignature               bool
+	RefuseWideText               bool
 	MaxRecordBytes               int64
 
 	SortMiB            float64
@@ -52,7 +52,7 @@ const (
 	MaxSplitSize     = "mapreduce.input.fileinputformat.split.maxsize"
 	SortMB           = "mapreduce.task.io.sort.mb"
 	MaxRecordSize    = "troupe.record.max.size"
-	CheckSignature   = "troupe.input.check.signature"
+	RefuseWideText   = "troupe.input.refuse.utf16"
 	Scribble         = "troupe.test.scribble"
 	FailFirstAttempt = "troupe.test.fail.first.attempt"
 )
@@ -82,8 +82,8 @@ var table = []setting{
 		field(boolean, func(s *Settings) *bool { return &s.Recursive })},
 	{"textinputformat.record.delimiter", "", "", "The bytes that end a line, in place of LF, CRLF and CR.",
 		field(text, func(s *Settings) *string { return &s.Delimiter })},
-	{CheckSignature, "", "true", "Refuse text input that starts as UTF-16, an archive or a compressed file does.",
-		field(boolean, func(s *Settings) *bool { return &s.CheckSignature })},
+	{RefuseWideText, "", "true", "Refuse text input that is UTF-16 or UTF-32 with a byte-order mark.",
+		field(boolean, func(s *Settings) *bool { return &s.RefuseWideText })},
 	{MaxRecordSize, "", "64M", "The largest record. A larger one fails the job at once.",
 		field(size(1, 1<<30), func(s *Settings) *int64 { return &s.MaxRecordBytes })},
 	{SortMB, "io.sort.mb", "", "MiB of sort buffer, capped by the slot's memory. One half spills while the other fills. By default it grows with the input.",

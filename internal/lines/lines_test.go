@@ -104,3 +104,15 @@ func TestAReadErrorYieldsNoPartialLine(t *testing.T) {
 		t.Errorf("got the line %q and the error %v", r.Line, r.Err())
 	}
 }
+
+func TestWideTextIsToldFromOtherBytes(t *testing.T) {
+	for text, want := range map[string]bool{
+		"\xff\xfea\x00": true, "\xfe\xff\x4e\x2d\x00\n": true, "\xff\xfe\x00\x00a\x00\x00\x00": true, "\x00\x00\xfe\xff\x00\x00\x00a": true,
+		"\xff\xfe not text\n": false, "\xff\xfe\x00\x01\n": false, "a\x00b\x00": false,
+	} {
+		r := lines.NewReader(func(int64) io.Reader { return strings.NewReader(text) }, 0, 100, lines.Options{MaxBytes: 100}, make([]byte, 64))
+		if r.Next(); r.Wide() != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}

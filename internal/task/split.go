@@ -64,10 +64,9 @@ func (a *Attempt) ReadLines(emit func(offset int64, line []byte)) error {
 		}
 		err = a.Reading(place, func() error {
 			for !a.Stopped() && r.Next() {
-				if r.Offset == 0 && a.Job.Settings.CheckSignature {
-					if err := lines.CheckSignature(r.Line); err != nil {
-						return failure.Permanent(fmt.Errorf("input %s is not lines of text: %w (to read its bytes as they are, set %s=false)", section.Path, err, config.CheckSignature))
-					}
+				if r.Offset == 0 && a.Job.Settings.RefuseWideText && r.Wide() {
+					return failure.Permanent(fmt.Errorf("input %s is UTF-16 or UTF-32 text; save it as UTF-8 (iconv -f UTF-16 -t UTF-8), or set %s=false to read its bytes as they are",
+						section.Path, config.RefuseWideText))
 				}
 				records++
 				emit(r.Offset, r.Line)
