@@ -1,9 +1,9 @@
 TOOLS := bin/tools
 
-.PHONY: build test lint bench generate
+.PHONY: build test lint bench generate services cluster
 
 build:
-	go build -o bin/ ./examples
+	go build -o bin/ ./cmd/troupe ./examples
 
 test:
 	go test -race ./...
@@ -11,6 +11,13 @@ test:
 lint: $(TOOLS)/golangci-lint
 	go vet ./...
 	$(TOOLS)/golangci-lint run ./...
+
+# Real Consul, S3 and HDFS servers for the tests, which skip what needs them until this has run.
+services:
+	scripts/install-services
+
+cluster: build
+	scripts/cluster
 
 bench: build
 	go run ./bench $(BENCH)

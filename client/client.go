@@ -1,5 +1,5 @@
-// Package client submits jobs, waits for them and kills them. It is what mr.Main uses,
-// and what a Go service uses to run jobs of its own.
+// Package client submits jobs, waits for them and kills them, embedded or on a cluster.
+// It is what mr.Main uses, and what a Go service uses to run jobs of its own.
 //
 // Tasks run in new processes of the same executable, so its main must call mr.Serve first.
 package client
@@ -8,28 +8,40 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/rs/zerolog"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/actors/taskprocess"
-	"github.com/troupe-mr/troupe/actors/taskrunner"
-	"github.com/troupe-mr/troupe/cluster"
 	"github.com/troupe-mr/troupe/internal/config"
-	"github.com/troupe-mr/troupe/internal/jobdir"
-	"github.com/troupe-mr/troupe/internal/leftovers"
-	"github.com/troupe-mr/troupe/internal/storage"
-	"github.com/troupe-mr/troupe/internal/task"
 )
 
 // Options say where jobs run, and what all of them have in common. The zero value is usable.
 type Options struct {
-	// Home holds job directories. The default is $TROUPE_HOME, or else ~/.troupe.
+	// Cluster is consul://HOST:PORT[/NAME], or a node's HOST:PORT. The default is the property
+	// troupe.cluster, or $TROUPE_CLUSTER. With none, or with Local set, jobs run embedded.
+	Cluster string
+	Local   bool
+	// SecretFile holds the cluster's secret. The default is $TROUPE_SECRET_FILE, or ~/.troupe/secret.
+	SecretFile string
+	// Program is a build of this program for the nodes' platform. The default is this executable.
+	Program string
+
+	// ConfFiles are Hadoop XML files, read in order. Properties override them.
+	ConfFiles  []string
+	Properties map[string]string
+	// Log gets warnings. The zero value logs nothing.
+	Log zerolog.Logger
+
+	// The rest are for embedded jobs. A cluster's nodes have their own.
+
+	// Home holds job directories. The default is $TROUPE_HOME, or ~/.troupe.
 	Home string
 	// LocalDir holds scratch files. The default is the system's temporary directory.
 	LocalDir string
@@ -37,48 +49,41 @@ type Options struct {
 	Slots int
 	// MemoryBytes is the budget of all slots together. The default is half the machine's memory.
 	MemoryBytes int64
-	// ConfFiles are Hadoop XML files, read in order. Properties override them.
-	ConfFiles  []string
-	Properties map[string]string
 	// InProcess runs tasks in goroutines, not processes: for tests and debuggers.
 	InProcess bool
 	// TaskOutput gets what task processes print. The default is standard error.
 	TaskOutput io.Writer
-	// Log gets warnings and, at the debug level, events. The zero value logs nothing.
-	Log zerolog.Logger
 }
 
-// A Client runs jobs on an engine inside this process. It is safe for concurrent use.
+// A Client is safe for concurrent use.
 type Client struct {
 	options Options
 	system  *supervise.System
-	node    *cluster.Node
+	dial    func(context.Context) (io.ReadWriteCloser, error)
+	engine  *engine // nil for a cluster
 
 	mu     sync.Mutex
-	jobs   map[string]*Job // that have not ended
+	roots  map[*supervise.Root]bool // the actors that it has started, while they live
 	closed bool
 }
 
-// Open starts a client, and clears up after runs that were killed. The caller must close it.
+var errClosed = errors.New("the client has been closed")
+
+// Open starts a client. An embedded one first clears up after runs that were killed. The caller must close it.
 func Open(ctx context.Context, options Options) (*Client, error) {
 	if taskprocess.Is() {
 		return nil, errors.New("this process was started to run tasks; call mr.Serve at the start of main")
 	}
-	if err := options.resolve(); err != nil {
+	err := options.resolve()
+	if err != nil {
 		return nil, err
 	}
-	if err := leftovers.Sweep(ctx, options.Home); err != nil {
-		options.Log.Warn().Err(err).Msg("could not clear up after an earlier run")
+	c := &Client{options: options, system: supervise.NewSystem(options.Log), roots: map[*supervise.Root]bool{}}
+	if options.Cluster != "" {
+		c.dial, err = dialer(options)
+	} else if c.engine, err = startEngine(ctx, c.system, options); err == nil {
+		c.dial = c.engine.dial
 	}
-	c := &Client{options: options, system: supervise.NewSystem(options.Log), jobs: map[string]*Job{}}
-	launch := taskrunner.Exec(options.TaskOutput)
-	if options.InProcess {
-		launch = taskprocess.InProcess(options.Log, c.load)
-	}
-	var err error
-	c.node, err = cluster.StartEmbedded(c.system, cluster.Config{
-		Name: "embedded", Capacity: cluster.Capacity{Slots: options.Slots, MemoryBytes: options.MemoryBytes}, LocalDir: options.LocalDir, Launch: launch,
-	})
 	if err != nil {
 		c.system.Close()
 		return nil, err
@@ -91,59 +96,65 @@ func (o *Options) resolve() error {
 	if err != nil {
 		return err
 	}
-	for _, line := range properties.Misspellings() {
+	for _, line := range properties.Warnings() {
 		o.Log.Warn().Msg(line)
 	}
 	settings, err := properties.Settings()
 	if err != nil {
 		return err
 	}
-	if o.LocalDir, err = filepath.Abs(cmp.Or(o.LocalDir, settings.LocalDir, os.TempDir())); err != nil {
-		return err
+	if o.Cluster = cmp.Or(o.Cluster, settings.Cluster, os.Getenv(ClusterVariable)); o.Local || o.InProcess {
+		o.Cluster = ""
 	}
-	if o.TaskOutput == nil {
-		o.TaskOutput = os.Stderr
-	}
-	if o.Home = cmp.Or(o.Home, os.Getenv("TROUPE_HOME")); o.Home == "" {
-		userHome, err := os.UserHomeDir()
-		if err != nil {
-			return fmt.Errorf("%w; name a directory for jobs with --home or TROUPE_HOME", err)
-		}
-		o.Home = filepath.Join(userHome, ".troupe")
-	}
-	if o.Home, err = storage.Resolve(o.Home); err != nil {
-		return err
-	}
-	_, err = storage.For(o.Home)
+	o.LocalDir, err = filepath.Abs(cmp.Or(o.LocalDir, settings.LocalDir, os.TempDir()))
 	return err
 }
 
-func (c *Client) load(job *jobdir.Job) (task.Program, error) {
+// Embedded reports whether the client's jobs run inside this process's own node.
+func (c *Client) Embedded() bool { return c.engine != nil }
+
+// start runs an actor that Close will stop.
+func (c *Client) start(a supervise.Actor) (*supervise.Root, error) {
 	c.mu.Lock()
-	running := c.jobs[job.Plan.GetJob()]
-	c.mu.Unlock()
-	if running == nil {
-		return nil, ErrKilled
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, errClosed
 	}
-	return running.definition.Load(job)
+	root := c.system.Start("client-"+c.system.ProcessRegistry.NextId(), a)
+	c.roots[root] = true
+	go func() {
+		<-root.Done()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.roots, root)
+	}()
+	return root, nil
 }
 
-// Close kills the jobs that are still running, and leaves no process or scratch file.
-func (c *Client) Close() error {
+func (c *Client) newCaller() *caller { return &caller{dial: c.dial, embedded: c.Embedded()} }
+
+// Close kills the embedded jobs that are still running, and leaves no process or scratch
+// file. Jobs on a cluster go on. Actors made from Props must have been stopped.
+func (c *Client) Close() (err error) {
 	c.mu.Lock()
 	c.closed = true
-	var running []*Job
-	for _, job := range c.jobs {
-		running = append(running, job)
-	}
+	roots := slices.Collect(maps.Keys(c.roots))
 	c.mu.Unlock()
-	for _, job := range running {
-		job.Kill()
+	for _, root := range roots {
+		root.Send(leave{})
 	}
-	for _, job := range running {
-		<-job.done
+	for _, root := range roots {
+		<-root.Done()
 	}
-	err := c.node.Stop()
+	if c.engine != nil {
+		err = c.engine.node.Stop()
+	}
 	c.system.Close()
+	if c.engine != nil {
+		err = errors.Join(err, c.engine.clearAll())
+	}
 	return err
 }
+
+// leave tells an actor that its client is closing.
+type leave struct{}

@@ -1,19 +1,15 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"time"
+	"fmt"
 
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/internal/config"
 	"github.com/troupe-mr/troupe/internal/jobdir"
-	"github.com/troupe-mr/troupe/internal/storage"
 	"github.com/troupe-mr/troupe/internal/task"
 	"github.com/troupe-mr/troupe/messages"
 )
@@ -26,7 +22,7 @@ type Definition interface {
 	Load(*jobdir.Job) (task.Program, error)
 }
 
-// A Request is one run of a job.
+// A Request is one submission of a job.
 type Request struct {
 	Job  Definition
 	Args []string
@@ -36,8 +32,11 @@ type Request struct {
 	Reducers int
 	// Overwrite lets each output replace an earlier job's, once this job has succeeded.
 	Overwrite bool
-	// Progress, if set, is called with each change of a running job. It must not block.
-	Progress func(Progress)
+	// Key makes a submission to a cluster safe to repeat: if a job has had this key, the
+	// request attaches to that job, whatever became of it.
+	Key string
+	// Progress, if set, is called with each status of the job. It must not block.
+	Progress func(Status)
 }
 
 // Run submits a job and waits for it. If ctx ends first, the job is killed.
@@ -47,7 +46,16 @@ func (c *Client) Run(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, job.Kill)()
-	return job.Wait(context.WithoutCancel(ctx))
+	result, err := job.Wait(context.WithoutCancel(ctx))
+	return result, withCause(ctx, err)
+}
+
+// withCause lets errors.Is find the reason why a job was killed.
+func withCause(ctx context.Context, err error) error {
+	if errors.Is(err, ErrKilled) && ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", err, context.Cause(ctx))
+	}
+	return err
 }
 
 // Submit checks a job's inputs, claims its outputs and queues it. Only that much depends on ctx.
@@ -55,84 +63,74 @@ func (c *Client) Submit(ctx context.Context, request Request) (*Job, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	staged, err := c.describe(request)
+	return c.follow(ctx, &jobClient{client: c, request: request}, request.Progress, (*Job).Kill)
+}
+
+// Attach finds a job of a cluster, which may have ended, by its id. Progress may be nil.
+func (c *Client) Attach(ctx context.Context, id string, progress func(Status)) (*Job, error) {
+	return c.follow(ctx, &jobClient{client: c, id: id, attached: true}, progress, func(job *Job) { job.root.Send(leave{}) })
+}
+
+// Kill kills a job of a cluster, and returns how it ended. It also frees the outputs
+// of a job whose client died before it was submitted.
+func (c *Client) Kill(ctx context.Context, id string) (Status, error) {
+	job, err := c.follow(ctx, &jobClient{client: c, id: id, attached: true, killed: true}, nil, func(job *Job) { job.root.Send(leave{}) })
 	if err != nil {
+		return Status{}, err
+	}
+	if _, err := job.Wait(ctx); job.Status().State == Running {
+		return Status{}, err
+	}
+	return job.Status(), nil
+}
+
+// follow starts a JobClient, and returns when the JobTracker has told of its job.
+func (c *Client) follow(ctx context.Context, actor *jobClient, progress func(Status), cancel func(*Job)) (*Job, error) {
+	job, accepted := new(Job), make(chan struct{})
+	actor.notify = func(_ *supervise.Context, event supervise.Message) {
+		switch e := event.(type) {
+		case Status:
+			if job.status.Swap(&e) == nil {
+				job.ID = e.ID
+				close(accepted)
+			}
+			if progress != nil {
+				progress(e)
+			}
+		case Ended:
+			job.ended = e
+		}
+	}
+	var err error
+	if job.root, err = c.start(actor); err != nil {
 		return nil, err
 	}
-	job, err := c.start(request, staged)
-	if err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, job.Kill)()
+	defer context.AfterFunc(ctx, func() { cancel(job) })()
 	select {
-	case <-job.accepted:
-		return job, nil
-	case <-job.done:
-		if job.err != nil {
-			return nil, job.err
+	case <-accepted:
+	case <-job.root.Done():
+		if job.status.Load() == nil {
+			_, err := job.outcome()
+			return nil, withCause(ctx, err)
 		}
-		return job, nil
 	}
-}
-
-func (c *Client) describe(request Request) (*jobdir.Job, error) {
-	own := config.Properties{}
-	for _, name := range slices.Sorted(maps.Keys(request.Properties)) {
-		own.Set(name, request.Properties[name])
-	}
-	for _, line := range own.Misspellings() {
-		c.options.Log.Warn().Msg(line)
-	}
-	if request.Reducers != 0 {
-		own.Set(config.Reduces, strconv.Itoa(request.Reducers))
-	}
-	properties, err := config.Load(c.options.ConfFiles, c.options.Properties, own)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := properties.Settings()
-	if err != nil {
-		return nil, err
-	}
-	plan, err := request.Job.Describe(request.Args, properties)
-	if err != nil {
-		return nil, err
-	}
-	plan.Job, plan.User, plan.Name = jobdir.NewID(time.Now()), config.UserName(), cmp.Or(settings.JobName, plan.GetName())
-	for _, output := range plan.GetOutputs() {
-		output.Overwrite = request.Overwrite
-	}
-	plan.Program.Executable, err = os.Executable()
-	return &jobdir.Job{Dir: storage.Join(jobdir.Root(c.options.Home), plan.GetJob()), Plan: plan, Properties: properties, Settings: settings}, err
-}
-
-func (c *Client) start(request Request, staged *jobdir.Job) (*Job, error) {
-	job := &Job{ID: staged.Plan.GetJob(), definition: request.Job, accepted: make(chan struct{}), done: make(chan struct{})}
-	actor := &jobClient{
-		job: staged, home: c.options.Home, scratch: filepath.Join(c.options.LocalDir, jobdir.ScratchName(job.ID)),
-		dial: c.node.Dial, accepted: job.accepted, progress: request.Progress,
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return nil, errors.New("the client has been closed")
-	}
-	started := time.Now()
-	c.jobs[job.ID], job.root = job, c.system.Start("client-"+job.ID, actor)
-	go func() {
-		select {
-		case <-job.root.Done():
-		case <-c.node.Done():
-			actor.nodeErr = c.node.Stop()
-		}
-		job.result, job.err = actor.conclude(job.root.Stop())
-		if job.result != nil {
-			job.result.Name, job.result.Elapsed = staged.Plan.GetName(), time.Since(started)
-		}
-		c.mu.Lock()
-		delete(c.jobs, job.ID)
-		c.mu.Unlock()
-		close(job.done)
-	}()
 	return job, nil
+}
+
+// Props returns the JobClient actor for a request, to be spawned by an actor of your own
+// system. It sends its parent a Status whenever there is news, then Ended, and stops.
+// Send it Kill to kill the job; if it is only stopped, the job goes on.
+func (c *Client) Props(request Request) *actor.Props {
+	return c.system.Props(func() supervise.Actor {
+		return &jobClient{client: c, request: request, notify: func(c *supervise.Context, event supervise.Message) { c.Send(c.Parent(), event) }}
+	})
+}
+
+// Kill is the message that has a JobClient kill its job.
+type Kill struct{}
+
+// Ended is a JobClient's last message: what Job.Wait returns.
+type Ended struct {
+	Result *Result
+	Err    error
 }

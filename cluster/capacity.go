@@ -21,7 +21,8 @@ type Capacity struct {
 	MemoryBytes int64
 }
 
-func (c Capacity) withDefaults() (Capacity, error) {
+// Resolve fills in the defaults, and checks the result.
+func (c Capacity) Resolve() (Capacity, error) {
 	if c.MemoryBytes == 0 {
 		total := memory.TotalMemory()
 		if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {

@@ -1,11 +1,14 @@
-// Package cluster starts and stops a node: the tree of actors that runs jobs.
+// Package cluster runs a node: the tree of actors that runs jobs. An embedded node is
+// just that; package daemon adds the network, and the other packages here serve it.
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -13,65 +16,172 @@ import (
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/actors/taskrunner"
 	"github.com/troupe-mr/troupe/actors/tasktracker"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// The ids of the actors that other nodes talk to.
+const (
+	JobTrackerID  = "node/jobtracker"
+	TaskTrackerID = "node/tasktracker"
+	SessionPrefix = "node/session-"
+)
+
+const (
+	restartDelay  = time.Second
+	healthTimeout = 2 * time.Second
 )
 
 // Config describes a node.
 type Config struct {
-	Name string
+	// Tracker describes the JobTracker that it runs when it leads, and names the node.
+	Tracker jobtracker.Config
+	// Capacity must have been resolved.
 	Capacity
 	// LocalDir is the scratch space.
 	LocalDir string
 	Launch   taskrunner.Launcher
+	// Address is that of its shuffle server.
+	Address string
+	// Alone says that it leads without being told to.
+	Alone bool
 }
 
-// A Node is a JobTracker and a TaskTracker.
-type Node struct{ root *supervise.Root }
+// A Node is a TaskTracker, a session for each client, and while it leads a JobTracker.
+type Node struct {
+	*supervise.Root
+	drained chan struct{}
+}
 
-// StartEmbedded starts a node that only this process can reach.
-func StartEmbedded(system *supervise.System, config Config) (*Node, error) {
-	capacity, err := config.withDefaults()
-	if err != nil {
-		return nil, err
+// Start starts a node.
+func Start(system *supervise.System, config Config) *Node {
+	n := &node{Config: config, drained: make(chan struct{})}
+	drained := n.drained
+	return &Node{system.Start("node", n), drained}
+}
+
+// Serve takes over a client's stream.
+func (n *Node) Serve(stream io.ReadWriteCloser) { n.Send(connection{stream}) }
+
+// Follow tells the node the actor address of the leader, which may be its own.
+func (n *Node) Follow(address string) { n.Send(leaderAt(address)) }
+
+// Drain has the node take no more work. The channel is closed when it has none left.
+func (n *Node) Drain() <-chan struct{} {
+	n.Send(&messages.Drain{})
+	return n.drained
+}
+
+// Health returns nil if the node's actors answer. It does not depend on Consul or on a leader,
+// whose absence a restart of this node would not mend.
+func (n *Node) Health(ctx context.Context) error {
+	answer := make(probe, 1)
+	n.Send(answer)
+	select {
+	case err := <-answer:
+		return err
+	case <-time.After(healthTimeout):
+		return errors.New("the node does not answer")
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	config.Capacity = capacity
-	return &Node{system.Start("node", &node{config: config})}, nil
 }
 
-// Dial opens a client's stream to the node.
-func (n *Node) Dial() io.ReadWriteCloser {
-	client, server := net.Pipe()
-	n.root.Send(connection{server})
-	return client
-}
-
-// Done is closed when the node has stopped.
-func (n *Node) Done() <-chan struct{} { return n.root.Done() }
-
-// Stop stops the node's actors, which kills its task processes.
-func (n *Node) Stop() error { return n.root.Stop() }
-
-type connection struct{ stream io.ReadWriteCloser }
+type (
+	probe      chan error
+	connection struct{ stream io.ReadWriteCloser }
+	leaderAt   string
+)
 
 type node struct {
-	config                  Config
-	jobTracker, taskTracker *actor.PID
-	sessions                int
+	Config
+	leader                  atomic.Pointer[actor.PID]
+	jobTracker, taskTracker *actor.PID // nil while stopped
+	leading, draining       bool
+	drained                 chan struct{}
 }
 
 func (n *node) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
-		n.jobTracker = c.Start("jobtracker", jobtracker.New())
-		n.taskTracker = c.Start("tasktracker", tasktracker.New(tasktracker.Config{
-			Name: n.config.Name, Slots: n.config.Slots, SlotMemoryBytes: n.config.MemoryBytes / int64(n.config.Slots),
-			LocalDir: n.config.LocalDir, Launch: n.config.Launch, JobTracker: n.jobTracker,
-		}))
-	case connection:
-		n.sessions++
-		c.Start(fmt.Sprint("session-", n.sessions), &session{stream: m.stream, jobTracker: n.jobTracker})
-	case supervise.ChildStopped:
-		if m.PID.Equal(n.jobTracker) || m.PID.Equal(n.taskTracker) {
-			c.Exit(errors.Join(fmt.Errorf("%s stopped", m.PID.GetId()), m.Err))
+		if n.Alone {
+			n.follow(c, c.ActorSystem().Address())
 		}
+		n.startTaskTracker(c)
+	case leaderAt:
+		n.follow(c, string(m))
+	case *messages.Prompt: // the JobTracker is ready
+		n.tellTaskTracker(c, m)
+	case probe:
+		if n.taskTracker == nil {
+			m <- errors.New("the TaskTracker is being restarted")
+		}
+		close(m)
+	case connection:
+		c.Start("session-"+c.ActorSystem().ProcessRegistry.NextId(), &session{stream: m.stream, leader: n.leader.Load})
+	case *messages.Drain:
+		n.drain(c, m)
+	case supervise.ChildStopped:
+		n.childStopped(c, m)
 	}
+}
+
+func (n *node) startTaskTracker(c *supervise.Context) {
+	n.taskTracker = c.Start("tasktracker", tasktracker.New(tasktracker.Config{
+		Name: n.Tracker.Node, Slots: n.Slots, SlotMemoryBytes: n.MemoryBytes / int64(n.Slots),
+		LocalDir: n.LocalDir, Launch: n.Launch, Leader: n.leader.Load, Address: n.Address,
+	}))
+}
+
+func (n *node) tellTaskTracker(c *supervise.Context, m supervise.Message) {
+	if n.taskTracker != nil {
+		c.Send(n.taskTracker, m)
+	}
+}
+
+func (n *node) follow(c *supervise.Context, address string) {
+	switch n.leading = address == c.ActorSystem().Address(); {
+	case n.leading && n.jobTracker == nil:
+		n.jobTracker = c.Start("jobtracker", jobtracker.New(n.Tracker))
+	case !n.leading && n.jobTracker != nil:
+		c.Stop(n.jobTracker)
+	}
+	if before := n.leader.Swap(actor.NewPID(address, JobTrackerID)); before.GetAddress() != address {
+		n.tellTaskTracker(c, &messages.Prompt{})
+	}
+}
+
+// drain passes the first Drain down, and takes the next for the answer.
+func (n *node) drain(c *supervise.Context, m *messages.Drain) {
+	if !n.draining && n.taskTracker != nil {
+		n.draining = true
+		c.Send(n.taskTracker, m)
+	} else if n.drained != nil {
+		close(n.drained)
+		n.drained = nil
+	}
+}
+
+func (n *node) childStopped(c *supervise.Context, stopped supervise.ChildStopped) {
+	id := stopped.PID.GetId()
+	if id != JobTrackerID && id != TaskTrackerID {
+		return
+	}
+	// An embedded job's client clears up after it. A node that is alone and fenced has a twin.
+	if n.Tracker.Registry == nil || n.Alone && errors.Is(stopped.Err, jobtracker.ErrFenced) {
+		c.Exit(errors.Join(fmt.Errorf("%s stopped", id), stopped.Err))
+		return
+	}
+	c.Log.Warn().Err(stopped.Err).Str("actor", id).Msg("actor stopped")
+	if id == TaskTrackerID {
+		n.taskTracker = nil
+		c.After(restartDelay, func() { n.startTaskTracker(c) })
+		return
+	}
+	// A fenced leader waits to hear who leads now; to start again would fence the true one.
+	n.jobTracker, n.leading = nil, n.leading && !errors.Is(stopped.Err, jobtracker.ErrFenced)
+	c.After(restartDelay, func() {
+		if n.leading {
+			n.follow(c, c.ActorSystem().Address())
+		}
+	})
 }

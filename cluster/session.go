@@ -12,17 +12,20 @@ import (
 
 // A session stands for one client on a node. It passes on only what a client may say.
 type session struct {
-	stream           io.ReadWriteCloser
-	jobTracker, link *actor.PID
+	stream io.ReadWriteCloser
+	leader func() *actor.PID
+	link   *actor.PID
 }
 
 func (s *session) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
 		s.link = c.Start("link", link.New(s.stream))
-	case *messages.DescribeCluster, *messages.SubmitJob, *messages.KillJob:
-		c.Request(s.jobTracker, m)
-	case *messages.ClusterInfo, *messages.JobStatus:
+	case *messages.DescribeCluster, *messages.FollowJob, *messages.ListJobs:
+		if leader := s.leader(); leader != nil {
+			c.Request(leader, m)
+		}
+	case *messages.ClusterInfo, *messages.JobStatus, *messages.JobList, *messages.Refusal:
 		c.Send(s.link, m)
 	case supervise.ChildStopped:
 		c.Exit(nil)

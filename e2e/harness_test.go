@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(bin)
-	if out, err := exec.Command("go", "build", "-o", bin, "../examples", "./faulty").CombinedOutput(); err != nil { //nolint:noctx // There is no test yet.
+	if out, err := exec.Command("go", "build", "-o", bin, "../cmd/troupe", "../examples", "./faulty").CombinedOutput(); err != nil { //nolint:noctx // There is no test yet.
 		log.Panicf("%v\n%s", err, out)
 	}
 	m.Run()
@@ -50,7 +50,7 @@ type user struct {
 func newUser(t *testing.T) *user {
 	t.Helper()
 	u := &user{T: t, dir: t.TempDir(), home: t.TempDir(), scratch: t.TempDir()}
-	u.env = append(os.Environ(), "TROUPE_HOME="+u.home, "TMPDIR="+u.scratch, "TROUPE_CLUSTER=")
+	u.env = append(os.Environ(), "TROUPE_HOME="+u.home, "TMPDIR="+u.scratch, "HOME="+t.TempDir(), "TROUPE_CLUSTER=", "TROUPE_SECRET_FILE=")
 	return u
 }
 

@@ -80,7 +80,7 @@ func (u *user) startWaiting(args ...string) waitingJob {
 
 func (j waitingJob) awaitAttempts(n int) {
 	j.t.Helper()
-	eventually(j.t, "the map waits", func() bool { return len(j.pids("*")) == 2*n })
+	eventually(j.t, "the map waits", func() bool { return len(j.pids("*")) >= 2*n })
 }
 
 func (j waitingJob) pids(kind string) (pids []int) {
@@ -154,18 +154,24 @@ func TestADamagedShuffleFileIsNeverUsed(t *testing.T) {
 }
 
 func TestAFullDisk(t *testing.T) {
-	isolate := []string{"unshare", "--map-root-user", "--mount"}
-	if out, err := exec.CommandContext(t.Context(), isolate[0], append(isolate[1:], "true")...).CombinedOutput(); err != nil {
-		unavailable(t, fmt.Sprintf("a mount namespace: %v %s", err, out))
-	}
+	needMounts(t)
 	for _, args := range [][]string{{"small/out"}, {"out", "--dir", "small"}, {"small/out", "--home", "small/home"}} {
 		u := newUser(t)
 		u.write("in", strings.Repeat("a line that takes some room\n", 100_000))
 		check(t, os.Mkdir(u.path("small"), 0o755))
-		u.prefix = slices.Concat(isolate, []string{"sh", "-c", `mount -t tmpfs -o size=1m none small && "$@"; status=$?; find small -type f; exit $status`, "sh"})
+		u.prefix = slices.Concat(inMountNamespace, []string{"sh", "-c", `mount -t tmpfs -o size=1m none small && "$@"; status=$?; find small -type f; exit $status`, "sh"})
 		left := u.start("examples", append([]string{"sort", "in"}, args...)...).expect(1, "no space left on device", "the disk is full")
 		equal(t, left, "")
 		u.wantClean("in small")
+	}
+}
+
+var inMountNamespace = []string{"unshare", "--map-root-user", "--mount"}
+
+func needMounts(t *testing.T) {
+	t.Helper()
+	if out, err := exec.CommandContext(t.Context(), inMountNamespace[0], append(inMountNamespace[1:], "true")...).CombinedOutput(); err != nil {
+		unavailable(t, fmt.Sprintf("a mount namespace: %v %s", err, out))
 	}
 }
 

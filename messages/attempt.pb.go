@@ -78,7 +78,7 @@ func (x AttemptStatus_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AttemptStatus_State.Descriptor instead.
 func (AttemptStatus_State) EnumDescriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{8, 0}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // Launch starts an attempt.
@@ -246,13 +246,18 @@ func (x *Sample) GetRecords() int64 {
 // RunAttempt goes from a TaskTracker, through a TaskRunner, to a task process.
 type RunAttempt struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
-	Job        string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	Run        string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
 	JobDir     string                 `protobuf:"bytes,2,opt,name=job_dir,json=jobDir" json:"job_dir,omitempty"`
 	Executable string                 `protobuf:"bytes,3,opt,name=executable" json:"executable,omitempty"`
 	// The job's scratch directory on this node.
-	LocalDir      string  `protobuf:"bytes,4,opt,name=local_dir,json=localDir" json:"local_dir,omitempty"`
-	MemoryBytes   int64   `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes" json:"memory_bytes,omitempty"`
-	Launch        *Launch `protobuf:"bytes,6,opt,name=launch" json:"launch,omitempty"`
+	LocalDir    string  `protobuf:"bytes,4,opt,name=local_dir,json=localDir" json:"local_dir,omitempty"`
+	MemoryBytes int64   `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes" json:"memory_bytes,omitempty"`
+	Launch      *Launch `protobuf:"bytes,6,opt,name=launch" json:"launch,omitempty"`
+	// Map outputs of this tracker are read in place.
+	Tracker string `protobuf:"bytes,7,opt,name=tracker" json:"tracker,omitempty"`
+	// These are set on a cluster.
+	CacheDir      string       `protobuf:"bytes,8,opt,name=cache_dir,json=cacheDir" json:"cache_dir,omitempty"`
+	Credentials   *Credentials `protobuf:"bytes,9,opt,name=credentials" json:"credentials,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -287,9 +292,9 @@ func (*RunAttempt) Descriptor() ([]byte, []int) {
 	return file_messages_attempt_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *RunAttempt) GetJob() string {
+func (x *RunAttempt) GetRun() string {
 	if x != nil {
-		return x.Job
+		return x.Run
 	}
 	return ""
 }
@@ -329,22 +334,212 @@ func (x *RunAttempt) GetLaunch() *Launch {
 	return nil
 }
 
+func (x *RunAttempt) GetTracker() string {
+	if x != nil {
+		return x.Tracker
+	}
+	return ""
+}
+
+func (x *RunAttempt) GetCacheDir() string {
+	if x != nil {
+		return x.CacheDir
+	}
+	return ""
+}
+
+func (x *RunAttempt) GetCredentials() *Credentials {
+	if x != nil {
+		return x.Credentials
+	}
+	return nil
+}
+
+// Credentials let a task fetch its job's map outputs from other nodes.
+type Credentials struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Authority     []byte                 `protobuf:"bytes,1,opt,name=authority" json:"authority,omitempty"`
+	Certificate   []byte                 `protobuf:"bytes,2,opt,name=certificate" json:"certificate,omitempty"`
+	Key           []byte                 `protobuf:"bytes,3,opt,name=key" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Credentials) Reset() {
+	*x = Credentials{}
+	mi := &file_messages_attempt_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Credentials) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Credentials) ProtoMessage() {}
+
+func (x *Credentials) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
+func (*Credentials) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Credentials) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+func (x *Credentials) GetCertificate() []byte {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
+func (x *Credentials) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+// Segments opens the answer of a shuffle server.
+type Segments struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Segments      []*Segments_Segment    `protobuf:"bytes,1,rep,name=segments" json:"segments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Segments) Reset() {
+	*x = Segments{}
+	mi := &file_messages_attempt_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Segments) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Segments) ProtoMessage() {}
+
+func (x *Segments) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Segments.ProtoReflect.Descriptor instead.
+func (*Segments) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Segments) GetSegments() []*Segments_Segment {
+	if x != nil {
+		return x.Segments
+	}
+	return nil
+}
+
+// PartitionSize says that a producer holds much of a reducer's input.
+type PartitionSize struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Shuffle       int32                  `protobuf:"varint,1,opt,name=shuffle" json:"shuffle,omitempty"`
+	Partition     int32                  `protobuf:"varint,2,opt,name=partition" json:"partition,omitempty"`
+	Bytes         int64                  `protobuf:"varint,3,opt,name=bytes" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PartitionSize) Reset() {
+	*x = PartitionSize{}
+	mi := &file_messages_attempt_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PartitionSize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PartitionSize) ProtoMessage() {}
+
+func (x *PartitionSize) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PartitionSize.ProtoReflect.Descriptor instead.
+func (*PartitionSize) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PartitionSize) GetShuffle() int32 {
+	if x != nil {
+		return x.Shuffle
+	}
+	return 0
+}
+
+func (x *PartitionSize) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *PartitionSize) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 // MapOutput is a map completion event: a producer's part of a shuffle is ready.
 type MapOutput struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Shuffle int32                  `protobuf:"varint,1,opt,name=shuffle" json:"shuffle,omitempty"`
 	// The producer's place in input order.
-	Producer      int32      `protobuf:"varint,2,opt,name=producer" json:"producer,omitempty"`
-	Attempt       *AttemptID `protobuf:"bytes,3,opt,name=attempt" json:"attempt,omitempty"`
-	Sink          int32      `protobuf:"varint,4,opt,name=sink" json:"sink,omitempty"`
-	Tracker       string     `protobuf:"bytes,5,opt,name=tracker" json:"tracker,omitempty"`
+	Producer int32      `protobuf:"varint,2,opt,name=producer" json:"producer,omitempty"`
+	Attempt  *AttemptID `protobuf:"bytes,3,opt,name=attempt" json:"attempt,omitempty"`
+	Sink     int32      `protobuf:"varint,4,opt,name=sink" json:"sink,omitempty"`
+	Tracker  string     `protobuf:"bytes,5,opt,name=tracker" json:"tracker,omitempty"`
+	// Of the tracker's shuffle server.
+	Address       string `protobuf:"bytes,6,opt,name=address" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_messages_attempt_proto_msgTypes[4]
+	mi := &file_messages_attempt_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +551,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[4]
+	mi := &file_messages_attempt_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +564,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{4}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MapOutput) GetShuffle() int32 {
@@ -407,6 +602,13 @@ func (x *MapOutput) GetTracker() string {
 	return ""
 }
 
+func (x *MapOutput) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
 // MapOutputs tells a ReduceTask of finished producers.
 type MapOutputs struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -417,7 +619,7 @@ type MapOutputs struct {
 
 func (x *MapOutputs) Reset() {
 	*x = MapOutputs{}
-	mi := &file_messages_attempt_proto_msgTypes[5]
+	mi := &file_messages_attempt_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +631,7 @@ func (x *MapOutputs) String() string {
 func (*MapOutputs) ProtoMessage() {}
 
 func (x *MapOutputs) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[5]
+	mi := &file_messages_attempt_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +644,7 @@ func (x *MapOutputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutputs.ProtoReflect.Descriptor instead.
 func (*MapOutputs) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{5}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MapOutputs) GetOutputs() []*MapOutput {
@@ -462,7 +664,7 @@ type CommitGranted struct {
 
 func (x *CommitGranted) Reset() {
 	*x = CommitGranted{}
-	mi := &file_messages_attempt_proto_msgTypes[6]
+	mi := &file_messages_attempt_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +676,7 @@ func (x *CommitGranted) String() string {
 func (*CommitGranted) ProtoMessage() {}
 
 func (x *CommitGranted) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[6]
+	mi := &file_messages_attempt_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +689,7 @@ func (x *CommitGranted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitGranted.ProtoReflect.Descriptor instead.
 func (*CommitGranted) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{6}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CommitGranted) GetAttempt() *AttemptID {
@@ -506,7 +708,7 @@ type KillAttempt struct {
 
 func (x *KillAttempt) Reset() {
 	*x = KillAttempt{}
-	mi := &file_messages_attempt_proto_msgTypes[7]
+	mi := &file_messages_attempt_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +720,7 @@ func (x *KillAttempt) String() string {
 func (*KillAttempt) ProtoMessage() {}
 
 func (x *KillAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[7]
+	mi := &file_messages_attempt_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,24 +733,26 @@ func (x *KillAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAttempt.ProtoReflect.Descriptor instead.
 func (*KillAttempt) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{7}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{10}
 }
 
 // AttemptStatus is all that is known of an attempt.
 type AttemptStatus struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       *AttemptID             `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"`
-	State         AttemptStatus_State    `protobuf:"varint,2,opt,name=state,enum=troupe.AttemptStatus_State" json:"state,omitempty"`
-	Counters      []*Counter             `protobuf:"bytes,3,rep,name=counters" json:"counters,omitempty"`
-	Sample        *Sample                `protobuf:"bytes,4,opt,name=sample" json:"sample,omitempty"`
-	Failure       *Failure               `protobuf:"bytes,5,opt,name=failure" json:"failure,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Attempt  *AttemptID             `protobuf:"bytes,1,opt,name=attempt" json:"attempt,omitempty"`
+	State    AttemptStatus_State    `protobuf:"varint,2,opt,name=state,enum=troupe.AttemptStatus_State" json:"state,omitempty"`
+	Counters []*Counter             `protobuf:"bytes,3,rep,name=counters" json:"counters,omitempty"`
+	Sample   *Sample                `protobuf:"bytes,4,opt,name=sample" json:"sample,omitempty"`
+	Failure  *Failure               `protobuf:"bytes,5,opt,name=failure" json:"failure,omitempty"`
+	// Only the few largest, so that the JobTracker's memory does not grow with maps times reducers.
+	LargestPartitions []*PartitionSize `protobuf:"bytes,6,rep,name=largest_partitions,json=largestPartitions" json:"largest_partitions,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *AttemptStatus) Reset() {
 	*x = AttemptStatus{}
-	mi := &file_messages_attempt_proto_msgTypes[8]
+	mi := &file_messages_attempt_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +764,7 @@ func (x *AttemptStatus) String() string {
 func (*AttemptStatus) ProtoMessage() {}
 
 func (x *AttemptStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[8]
+	mi := &file_messages_attempt_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +777,7 @@ func (x *AttemptStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptStatus.ProtoReflect.Descriptor instead.
 func (*AttemptStatus) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{8}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AttemptStatus) GetAttempt() *AttemptID {
@@ -611,6 +815,13 @@ func (x *AttemptStatus) GetFailure() *Failure {
 	return nil
 }
 
+func (x *AttemptStatus) GetLargestPartitions() []*PartitionSize {
+	if x != nil {
+		return x.LargestPartitions
+	}
+	return nil
+}
+
 // Failure says why an attempt or a job ended badly.
 type Failure struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -629,7 +840,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_messages_attempt_proto_msgTypes[9]
+	mi := &file_messages_attempt_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +852,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[9]
+	mi := &file_messages_attempt_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +865,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{9}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Failure) GetMessage() string {
@@ -711,7 +922,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_messages_attempt_proto_msgTypes[10]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +934,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[10]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +947,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{10}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Counter) GetGroup() string {
@@ -769,7 +980,7 @@ type SegmentsAdded struct {
 
 func (x *SegmentsAdded) Reset() {
 	*x = SegmentsAdded{}
-	mi := &file_messages_attempt_proto_msgTypes[11]
+	mi := &file_messages_attempt_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +992,7 @@ func (x *SegmentsAdded) String() string {
 func (*SegmentsAdded) ProtoMessage() {}
 
 func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[11]
+	mi := &file_messages_attempt_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +1005,7 @@ func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SegmentsAdded.ProtoReflect.Descriptor instead.
 func (*SegmentsAdded) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{11}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{14}
 }
 
 // FinishMerging has a Merger stop once its merge under way, if any, is done.
@@ -806,7 +1017,7 @@ type FinishMerging struct {
 
 func (x *FinishMerging) Reset() {
 	*x = FinishMerging{}
-	mi := &file_messages_attempt_proto_msgTypes[12]
+	mi := &file_messages_attempt_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -818,7 +1029,7 @@ func (x *FinishMerging) String() string {
 func (*FinishMerging) ProtoMessage() {}
 
 func (x *FinishMerging) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[12]
+	mi := &file_messages_attempt_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +1042,67 @@ func (x *FinishMerging) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishMerging.ProtoReflect.Descriptor instead.
 func (*FinishMerging) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{15}
+}
+
+type Segments_Segment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Size          int64                  `protobuf:"varint,1,opt,name=size" json:"size,omitempty"`
+	Records       int64                  `protobuf:"varint,2,opt,name=records" json:"records,omitempty"`
+	LargestBlock  int64                  `protobuf:"varint,3,opt,name=largest_block,json=largestBlock" json:"largest_block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Segments_Segment) Reset() {
+	*x = Segments_Segment{}
+	mi := &file_messages_attempt_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Segments_Segment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Segments_Segment) ProtoMessage() {}
+
+func (x *Segments_Segment) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Segments_Segment.ProtoReflect.Descriptor instead.
+func (*Segments_Segment) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{5, 0}
+}
+
+func (x *Segments_Segment) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Segments_Segment) GetRecords() int64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+func (x *Segments_Segment) GetLargestBlock() int64 {
+	if x != nil {
+		return x.LargestBlock
+	}
+	return 0
 }
 
 var File_messages_attempt_proto protoreflect.FileDescriptor
@@ -853,35 +1124,54 @@ const file_messages_attempt_proto_rawDesc = "" +
 	"\x04keys\x18\x01 \x03(\fR\x04keys\"6\n" +
 	"\x06Sample\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\fR\x04keys\x12\x18\n" +
-	"\arecords\x18\x02 \x01(\x03R\arecords\"\xbf\x01\n" +
+	"\arecords\x18\x02 \x01(\x03R\arecords\"\xad\x02\n" +
 	"\n" +
 	"RunAttempt\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x17\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x17\n" +
 	"\ajob_dir\x18\x02 \x01(\tR\x06jobDir\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x03 \x01(\tR\n" +
 	"executable\x12\x1b\n" +
 	"\tlocal_dir\x18\x04 \x01(\tR\blocalDir\x12!\n" +
 	"\fmemory_bytes\x18\x05 \x01(\x03R\vmemoryBytes\x12&\n" +
-	"\x06launch\x18\x06 \x01(\v2\x0e.troupe.LaunchR\x06launch\"\x9c\x01\n" +
+	"\x06launch\x18\x06 \x01(\v2\x0e.troupe.LaunchR\x06launch\x12\x18\n" +
+	"\atracker\x18\a \x01(\tR\atracker\x12\x1b\n" +
+	"\tcache_dir\x18\b \x01(\tR\bcacheDir\x125\n" +
+	"\vcredentials\x18\t \x01(\v2\x13.troupe.CredentialsR\vcredentials\"d\n" +
+	"\vCredentials\x12\x1c\n" +
+	"\tauthority\x18\x01 \x01(\fR\tauthority\x12 \n" +
+	"\vcertificate\x18\x02 \x01(\fR\vcertificate\x12\x15\n" +
+	"\x03key\x18\x03 \x01(\fB\x03\x80\x01\x01R\x03key\"\x9e\x01\n" +
+	"\bSegments\x124\n" +
+	"\bsegments\x18\x01 \x03(\v2\x18.troupe.Segments.SegmentR\bsegments\x1a\\\n" +
+	"\aSegment\x12\x12\n" +
+	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x18\n" +
+	"\arecords\x18\x02 \x01(\x03R\arecords\x12#\n" +
+	"\rlargest_block\x18\x03 \x01(\x03R\flargestBlock\"]\n" +
+	"\rPartitionSize\x12\x18\n" +
+	"\ashuffle\x18\x01 \x01(\x05R\ashuffle\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\"\xb6\x01\n" +
 	"\tMapOutput\x12\x18\n" +
 	"\ashuffle\x18\x01 \x01(\x05R\ashuffle\x12\x1a\n" +
 	"\bproducer\x18\x02 \x01(\x05R\bproducer\x12+\n" +
 	"\aattempt\x18\x03 \x01(\v2\x11.troupe.AttemptIDR\aattempt\x12\x12\n" +
 	"\x04sink\x18\x04 \x01(\x05R\x04sink\x12\x18\n" +
-	"\atracker\x18\x05 \x01(\tR\atracker\"9\n" +
+	"\atracker\x18\x05 \x01(\tR\atracker\x12\x18\n" +
+	"\aaddress\x18\x06 \x01(\tR\aaddress\"9\n" +
 	"\n" +
 	"MapOutputs\x12+\n" +
 	"\aoutputs\x18\x01 \x03(\v2\x11.troupe.MapOutputR\aoutputs\"<\n" +
 	"\rCommitGranted\x12+\n" +
 	"\aattempt\x18\x01 \x01(\v2\x11.troupe.AttemptIDR\aattempt\"\r\n" +
-	"\vKillAttempt\"\xf6\x02\n" +
+	"\vKillAttempt\"\xbc\x03\n" +
 	"\rAttemptStatus\x12+\n" +
 	"\aattempt\x18\x01 \x01(\v2\x11.troupe.AttemptIDR\aattempt\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.troupe.AttemptStatus.StateR\x05state\x12+\n" +
 	"\bcounters\x18\x03 \x03(\v2\x0f.troupe.CounterR\bcounters\x12&\n" +
 	"\x06sample\x18\x04 \x01(\v2\x0e.troupe.SampleR\x06sample\x12)\n" +
-	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\"\x84\x01\n" +
+	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\x12D\n" +
+	"\x12largest_partitions\x18\x06 \x03(\v2\x15.troupe.PartitionSizeR\x11largestPartitions\"\x84\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x18\n" +
@@ -916,45 +1206,52 @@ func file_messages_attempt_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_attempt_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_messages_attempt_proto_goTypes = []any{
 	(AttemptStatus_State)(0), // 0: troupe.AttemptStatus.State
 	(*Launch)(nil),           // 1: troupe.Launch
 	(*Boundaries)(nil),       // 2: troupe.Boundaries
 	(*Sample)(nil),           // 3: troupe.Sample
 	(*RunAttempt)(nil),       // 4: troupe.RunAttempt
-	(*MapOutput)(nil),        // 5: troupe.MapOutput
-	(*MapOutputs)(nil),       // 6: troupe.MapOutputs
-	(*CommitGranted)(nil),    // 7: troupe.CommitGranted
-	(*KillAttempt)(nil),      // 8: troupe.KillAttempt
-	(*AttemptStatus)(nil),    // 9: troupe.AttemptStatus
-	(*Failure)(nil),          // 10: troupe.Failure
-	(*Counter)(nil),          // 11: troupe.Counter
-	(*SegmentsAdded)(nil),    // 12: troupe.SegmentsAdded
-	(*FinishMerging)(nil),    // 13: troupe.FinishMerging
-	nil,                      // 14: troupe.Launch.BoundariesEntry
-	(*AttemptID)(nil),        // 15: troupe.AttemptID
-	(*SplitMeta)(nil),        // 16: troupe.SplitMeta
+	(*Credentials)(nil),      // 5: troupe.Credentials
+	(*Segments)(nil),         // 6: troupe.Segments
+	(*PartitionSize)(nil),    // 7: troupe.PartitionSize
+	(*MapOutput)(nil),        // 8: troupe.MapOutput
+	(*MapOutputs)(nil),       // 9: troupe.MapOutputs
+	(*CommitGranted)(nil),    // 10: troupe.CommitGranted
+	(*KillAttempt)(nil),      // 11: troupe.KillAttempt
+	(*AttemptStatus)(nil),    // 12: troupe.AttemptStatus
+	(*Failure)(nil),          // 13: troupe.Failure
+	(*Counter)(nil),          // 14: troupe.Counter
+	(*SegmentsAdded)(nil),    // 15: troupe.SegmentsAdded
+	(*FinishMerging)(nil),    // 16: troupe.FinishMerging
+	nil,                      // 17: troupe.Launch.BoundariesEntry
+	(*Segments_Segment)(nil), // 18: troupe.Segments.Segment
+	(*AttemptID)(nil),        // 19: troupe.AttemptID
+	(*SplitMeta)(nil),        // 20: troupe.SplitMeta
 }
 var file_messages_attempt_proto_depIdxs = []int32{
-	15, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
-	16, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
-	14, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
+	19, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
+	20, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
+	17, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
 	1,  // 3: troupe.RunAttempt.launch:type_name -> troupe.Launch
-	15, // 4: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
-	5,  // 5: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
-	15, // 6: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
-	15, // 7: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
-	0,  // 8: troupe.AttemptStatus.state:type_name -> troupe.AttemptStatus.State
-	11, // 9: troupe.AttemptStatus.counters:type_name -> troupe.Counter
-	3,  // 10: troupe.AttemptStatus.sample:type_name -> troupe.Sample
-	10, // 11: troupe.AttemptStatus.failure:type_name -> troupe.Failure
-	2,  // 12: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	5,  // 4: troupe.RunAttempt.credentials:type_name -> troupe.Credentials
+	18, // 5: troupe.Segments.segments:type_name -> troupe.Segments.Segment
+	19, // 6: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
+	8,  // 7: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
+	19, // 8: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
+	19, // 9: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
+	0,  // 10: troupe.AttemptStatus.state:type_name -> troupe.AttemptStatus.State
+	14, // 11: troupe.AttemptStatus.counters:type_name -> troupe.Counter
+	3,  // 12: troupe.AttemptStatus.sample:type_name -> troupe.Sample
+	13, // 13: troupe.AttemptStatus.failure:type_name -> troupe.Failure
+	7,  // 14: troupe.AttemptStatus.largest_partitions:type_name -> troupe.PartitionSize
+	2,  // 15: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_messages_attempt_proto_init() }
@@ -969,7 +1266,7 @@ func file_messages_attempt_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_attempt_proto_rawDesc), len(file_messages_attempt_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

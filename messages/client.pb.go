@@ -21,6 +21,57 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type FollowJob_Action int32
+
+const (
+	FollowJob_ACTION_UNSPECIFIED FollowJob_Action = 0
+	// Queue the staged job, unless that has been done.
+	FollowJob_ACTION_SUBMIT FollowJob_Action = 1
+	// Abort it, unless its outputs are already being published.
+	FollowJob_ACTION_KILL FollowJob_Action = 2
+)
+
+// Enum value maps for FollowJob_Action.
+var (
+	FollowJob_Action_name = map[int32]string{
+		0: "ACTION_UNSPECIFIED",
+		1: "ACTION_SUBMIT",
+		2: "ACTION_KILL",
+	}
+	FollowJob_Action_value = map[string]int32{
+		"ACTION_UNSPECIFIED": 0,
+		"ACTION_SUBMIT":      1,
+		"ACTION_KILL":        2,
+	}
+)
+
+func (x FollowJob_Action) Enum() *FollowJob_Action {
+	p := new(FollowJob_Action)
+	*p = x
+	return p
+}
+
+func (x FollowJob_Action) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (FollowJob_Action) Descriptor() protoreflect.EnumDescriptor {
+	return file_messages_client_proto_enumTypes[0].Descriptor()
+}
+
+func (FollowJob_Action) Type() protoreflect.EnumType {
+	return &file_messages_client_proto_enumTypes[0]
+}
+
+func (x FollowJob_Action) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use FollowJob_Action.Descriptor instead.
+func (FollowJob_Action) EnumDescriptor() ([]byte, []int) {
+	return file_messages_client_proto_rawDescGZIP(), []int{3, 0}
+}
+
 type JobStatus_State int32
 
 const (
@@ -60,11 +111,11 @@ func (x JobStatus_State) String() string {
 }
 
 func (JobStatus_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_messages_client_proto_enumTypes[0].Descriptor()
+	return file_messages_client_proto_enumTypes[1].Descriptor()
 }
 
 func (JobStatus_State) Type() protoreflect.EnumType {
-	return &file_messages_client_proto_enumTypes[0]
+	return &file_messages_client_proto_enumTypes[1]
 }
 
 func (x JobStatus_State) Number() protoreflect.EnumNumber {
@@ -73,7 +124,7 @@ func (x JobStatus_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use JobStatus_State.Descriptor instead.
 func (JobStatus_State) EnumDescriptor() ([]byte, []int) {
-	return file_messages_client_proto_rawDescGZIP(), []int{4, 0}
+	return file_messages_client_proto_rawDescGZIP(), []int{8, 0}
 }
 
 // DescribeCluster asks for a ClusterInfo.
@@ -113,14 +164,15 @@ func (*DescribeCluster) Descriptor() ([]byte, []int) {
 	return file_messages_client_proto_rawDescGZIP(), []int{0}
 }
 
-// ClusterInfo is what a JobClient needs to size a job.
+// ClusterInfo is what a JobClient needs to stage a job.
 type ClusterInfo struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Slots int32                  `protobuf:"varint,1,opt,name=slots" json:"slots,omitempty"`
-	// The least that any slot has.
-	SlotMemoryBytes int64 `protobuf:"varint,2,opt,name=slot_memory_bytes,json=slotMemoryBytes" json:"slot_memory_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Empty for an embedded node.
+	Name          string      `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Home          string      `protobuf:"bytes,2,opt,name=home" json:"home,omitempty"`
+	Nodes         []*NodeInfo `protobuf:"bytes,3,rep,name=nodes" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClusterInfo) Reset() {
@@ -153,96 +205,151 @@ func (*ClusterInfo) Descriptor() ([]byte, []int) {
 	return file_messages_client_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *ClusterInfo) GetSlots() int32 {
+func (x *ClusterInfo) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ClusterInfo) GetHome() string {
+	if x != nil {
+		return x.Home
+	}
+	return ""
+}
+
+func (x *ClusterInfo) GetNodes() []*NodeInfo {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+// NodeInfo describes a node that holds its lease.
+type NodeInfo struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Leader        bool                   `protobuf:"varint,2,opt,name=leader" json:"leader,omitempty"`
+	Address       string                 `protobuf:"bytes,3,opt,name=address" json:"address,omitempty"`
+	Platform      string                 `protobuf:"bytes,4,opt,name=platform" json:"platform,omitempty"`
+	Slots         int32                  `protobuf:"varint,5,opt,name=slots" json:"slots,omitempty"`
+	Running       int32                  `protobuf:"varint,6,opt,name=running" json:"running,omitempty"`
+	MemoryBytes   int64                  `protobuf:"varint,7,opt,name=memory_bytes,json=memoryBytes" json:"memory_bytes,omitempty"`
+	Draining      bool                   `protobuf:"varint,8,opt,name=draining" json:"draining,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeInfo) Reset() {
+	*x = NodeInfo{}
+	mi := &file_messages_client_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeInfo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeInfo) ProtoMessage() {}
+
+func (x *NodeInfo) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_client_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeInfo.ProtoReflect.Descriptor instead.
+func (*NodeInfo) Descriptor() ([]byte, []int) {
+	return file_messages_client_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *NodeInfo) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *NodeInfo) GetLeader() bool {
+	if x != nil {
+		return x.Leader
+	}
+	return false
+}
+
+func (x *NodeInfo) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *NodeInfo) GetPlatform() string {
+	if x != nil {
+		return x.Platform
+	}
+	return ""
+}
+
+func (x *NodeInfo) GetSlots() int32 {
 	if x != nil {
 		return x.Slots
 	}
 	return 0
 }
 
-func (x *ClusterInfo) GetSlotMemoryBytes() int64 {
+func (x *NodeInfo) GetRunning() int32 {
 	if x != nil {
-		return x.SlotMemoryBytes
+		return x.Running
 	}
 	return 0
 }
 
-// SubmitJob queues a staged job, and has its JobStatus sent back whenever it changes.
-// Repeating it attaches to the job.
-type SubmitJob struct {
+func (x *NodeInfo) GetMemoryBytes() int64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *NodeInfo) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+// FollowJob asks for a job's JobStatus, now and whenever it changes.
+type FollowJob struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
-	JobDir        string                 `protobuf:"bytes,2,opt,name=job_dir,json=jobDir" json:"job_dir,omitempty"`
+	Action        FollowJob_Action       `protobuf:"varint,2,opt,name=action,enum=troupe.FollowJob_Action" json:"action,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *SubmitJob) Reset() {
-	*x = SubmitJob{}
-	mi := &file_messages_client_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SubmitJob) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SubmitJob) ProtoMessage() {}
-
-func (x *SubmitJob) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_client_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SubmitJob.ProtoReflect.Descriptor instead.
-func (*SubmitJob) Descriptor() ([]byte, []int) {
-	return file_messages_client_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *SubmitJob) GetJob() string {
-	if x != nil {
-		return x.Job
-	}
-	return ""
-}
-
-func (x *SubmitJob) GetJobDir() string {
-	if x != nil {
-		return x.JobDir
-	}
-	return ""
-}
-
-// KillJob aborts a job, unless its outputs are already being published.
-type KillJob struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *KillJob) Reset() {
-	*x = KillJob{}
+func (x *FollowJob) Reset() {
+	*x = FollowJob{}
 	mi := &file_messages_client_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *KillJob) String() string {
+func (x *FollowJob) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*KillJob) ProtoMessage() {}
+func (*FollowJob) ProtoMessage() {}
 
-func (x *KillJob) ProtoReflect() protoreflect.Message {
+func (x *FollowJob) ProtoReflect() protoreflect.Message {
 	mi := &file_messages_client_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -254,16 +361,236 @@ func (x *KillJob) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use KillJob.ProtoReflect.Descriptor instead.
-func (*KillJob) Descriptor() ([]byte, []int) {
+// Deprecated: Use FollowJob.ProtoReflect.Descriptor instead.
+func (*FollowJob) Descriptor() ([]byte, []int) {
 	return file_messages_client_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *KillJob) GetJob() string {
+func (x *FollowJob) GetJob() string {
 	if x != nil {
 		return x.Job
 	}
 	return ""
+}
+
+func (x *FollowJob) GetAction() FollowJob_Action {
+	if x != nil {
+		return x.Action
+	}
+	return FollowJob_ACTION_UNSPECIFIED
+}
+
+// ListJobs asks for a JobList.
+type ListJobs struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many ended jobs to add to the running ones.
+	Ended         int32 `protobuf:"varint,1,opt,name=ended" json:"ended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListJobs) Reset() {
+	*x = ListJobs{}
+	mi := &file_messages_client_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListJobs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListJobs) ProtoMessage() {}
+
+func (x *ListJobs) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_client_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListJobs.ProtoReflect.Descriptor instead.
+func (*ListJobs) Descriptor() ([]byte, []int) {
+	return file_messages_client_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListJobs) GetEnded() int32 {
+	if x != nil {
+		return x.Ended
+	}
+	return 0
+}
+
+// JobList holds jobs in order of submission, without their counters.
+type JobList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Jobs          []*JobStatus           `protobuf:"bytes,1,rep,name=jobs" json:"jobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobList) Reset() {
+	*x = JobList{}
+	mi := &file_messages_client_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobList) ProtoMessage() {}
+
+func (x *JobList) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_client_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobList.ProtoReflect.Descriptor instead.
+func (*JobList) Descriptor() ([]byte, []int) {
+	return file_messages_client_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *JobList) GetJobs() []*JobStatus {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+// Refusal answers a request that cannot be met.
+type Refusal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason" json:"reason,omitempty"`
+	NoSuchJob     bool                   `protobuf:"varint,2,opt,name=no_such_job,json=noSuchJob" json:"no_such_job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_messages_client_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_client_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_messages_client_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Refusal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Refusal) GetNoSuchJob() bool {
+	if x != nil {
+		return x.NoSuchJob
+	}
+	return false
+}
+
+// Registration is a file of a cluster's registry.
+type Registration struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       uint32                 `protobuf:"varint,1,opt,name=version" json:"version,omitempty"`
+	Writer        string                 `protobuf:"bytes,2,opt,name=writer" json:"writer,omitempty"`
+	Job           string                 `protobuf:"bytes,3,opt,name=job" json:"job,omitempty"`
+	Status        *JobStatus             `protobuf:"bytes,4,opt,name=status" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Registration) Reset() {
+	*x = Registration{}
+	mi := &file_messages_client_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Registration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Registration) ProtoMessage() {}
+
+func (x *Registration) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_client_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Registration.ProtoReflect.Descriptor instead.
+func (*Registration) Descriptor() ([]byte, []int) {
+	return file_messages_client_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Registration) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Registration) GetWriter() string {
+	if x != nil {
+		return x.Writer
+	}
+	return ""
+}
+
+func (x *Registration) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Registration) GetStatus() *JobStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
 }
 
 // JobStatus is a job's whole state, as its client sees it.
@@ -273,15 +600,19 @@ type JobStatus struct {
 	State  JobStatus_State        `protobuf:"varint,2,opt,name=state,enum=troupe.JobStatus_State" json:"state,omitempty"`
 	Stages []*StageStatus         `protobuf:"bytes,3,rep,name=stages" json:"stages,omitempty"`
 	// Set once the job has ended.
-	Counters      []*Counter `protobuf:"bytes,4,rep,name=counters" json:"counters,omitempty"`
-	Failure       *Failure   `protobuf:"bytes,5,opt,name=failure" json:"failure,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Counters        []*Counter `protobuf:"bytes,4,rep,name=counters" json:"counters,omitempty"`
+	Failure         *Failure   `protobuf:"bytes,5,opt,name=failure" json:"failure,omitempty"`
+	Name            string     `protobuf:"bytes,6,opt,name=name" json:"name,omitempty"`
+	User            string     `protobuf:"bytes,7,opt,name=user" json:"user,omitempty"`
+	SubmittedUnixMs int64      `protobuf:"varint,8,opt,name=submitted_unix_ms,json=submittedUnixMs" json:"submitted_unix_ms,omitempty"`
+	EndedUnixMs     int64      `protobuf:"varint,9,opt,name=ended_unix_ms,json=endedUnixMs" json:"ended_unix_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_messages_client_proto_msgTypes[4]
+	mi := &file_messages_client_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -293,7 +624,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_client_proto_msgTypes[4]
+	mi := &file_messages_client_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -306,7 +637,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_messages_client_proto_rawDescGZIP(), []int{4}
+	return file_messages_client_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *JobStatus) GetJob() string {
@@ -344,6 +675,34 @@ func (x *JobStatus) GetFailure() *Failure {
 	return nil
 }
 
+func (x *JobStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JobStatus) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *JobStatus) GetSubmittedUnixMs() int64 {
+	if x != nil {
+		return x.SubmittedUnixMs
+	}
+	return 0
+}
+
+func (x *JobStatus) GetEndedUnixMs() int64 {
+	if x != nil {
+		return x.EndedUnixMs
+	}
+	return 0
+}
+
 // StageStatus counts a stage's tasks.
 type StageStatus struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -358,7 +717,7 @@ type StageStatus struct {
 
 func (x *StageStatus) Reset() {
 	*x = StageStatus{}
-	mi := &file_messages_client_proto_msgTypes[5]
+	mi := &file_messages_client_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +729,7 @@ func (x *StageStatus) String() string {
 func (*StageStatus) ProtoMessage() {}
 
 func (x *StageStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_client_proto_msgTypes[5]
+	mi := &file_messages_client_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +742,7 @@ func (x *StageStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageStatus.ProtoReflect.Descriptor instead.
 func (*StageStatus) Descriptor() ([]byte, []int) {
-	return file_messages_client_proto_rawDescGZIP(), []int{5}
+	return file_messages_client_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StageStatus) GetName() string {
@@ -426,21 +785,49 @@ var File_messages_client_proto protoreflect.FileDescriptor
 const file_messages_client_proto_rawDesc = "" +
 	"\n" +
 	"\x15messages/client.proto\x12\x06troupe\x1a\x16messages/attempt.proto\"\x11\n" +
-	"\x0fDescribeCluster\"O\n" +
-	"\vClusterInfo\x12\x14\n" +
-	"\x05slots\x18\x01 \x01(\x05R\x05slots\x12*\n" +
-	"\x11slot_memory_bytes\x18\x02 \x01(\x03R\x0fslotMemoryBytes\"6\n" +
-	"\tSubmitJob\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x17\n" +
-	"\ajob_dir\x18\x02 \x01(\tR\x06jobDir\"\x1b\n" +
-	"\aKillJob\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\"\xbd\x02\n" +
+	"\x0fDescribeCluster\"]\n" +
+	"\vClusterInfo\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04home\x18\x02 \x01(\tR\x04home\x12&\n" +
+	"\x05nodes\x18\x03 \x03(\v2\x10.troupe.NodeInfoR\x05nodes\"\xdb\x01\n" +
+	"\bNodeInfo\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06leader\x18\x02 \x01(\bR\x06leader\x12\x18\n" +
+	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x1a\n" +
+	"\bplatform\x18\x04 \x01(\tR\bplatform\x12\x14\n" +
+	"\x05slots\x18\x05 \x01(\x05R\x05slots\x12\x18\n" +
+	"\arunning\x18\x06 \x01(\x05R\arunning\x12!\n" +
+	"\fmemory_bytes\x18\a \x01(\x03R\vmemoryBytes\x12\x1a\n" +
+	"\bdraining\x18\b \x01(\bR\bdraining\"\x95\x01\n" +
+	"\tFollowJob\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x120\n" +
+	"\x06action\x18\x02 \x01(\x0e2\x18.troupe.FollowJob.ActionR\x06action\"D\n" +
+	"\x06Action\x12\x16\n" +
+	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rACTION_SUBMIT\x10\x01\x12\x0f\n" +
+	"\vACTION_KILL\x10\x02\" \n" +
+	"\bListJobs\x12\x14\n" +
+	"\x05ended\x18\x01 \x01(\x05R\x05ended\"0\n" +
+	"\aJobList\x12%\n" +
+	"\x04jobs\x18\x01 \x03(\v2\x11.troupe.JobStatusR\x04jobs\"A\n" +
+	"\aRefusal\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x1e\n" +
+	"\vno_such_job\x18\x02 \x01(\bR\tnoSuchJob\"}\n" +
+	"\fRegistration\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
+	"\x06writer\x18\x02 \x01(\tR\x06writer\x12\x10\n" +
+	"\x03job\x18\x03 \x01(\tR\x03job\x12)\n" +
+	"\x06status\x18\x04 \x01(\v2\x11.troupe.JobStatusR\x06status\"\xb5\x03\n" +
 	"\tJobStatus\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.troupe.JobStatus.StateR\x05state\x12+\n" +
 	"\x06stages\x18\x03 \x03(\v2\x13.troupe.StageStatusR\x06stages\x12+\n" +
 	"\bcounters\x18\x04 \x03(\v2\x0f.troupe.CounterR\bcounters\x12)\n" +
-	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\"j\n" +
+	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\x12\x12\n" +
+	"\x04name\x18\x06 \x01(\tR\x04name\x12\x12\n" +
+	"\x04user\x18\a \x01(\tR\x04user\x12*\n" +
+	"\x11submitted_unix_ms\x18\b \x01(\x03R\x0fsubmittedUnixMs\x12\"\n" +
+	"\rended_unix_ms\x18\t \x01(\x03R\vendedUnixMs\"j\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x13\n" +
@@ -466,29 +853,38 @@ func file_messages_client_proto_rawDescGZIP() []byte {
 	return file_messages_client_proto_rawDescData
 }
 
-var file_messages_client_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_client_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_messages_client_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_messages_client_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_messages_client_proto_goTypes = []any{
-	(JobStatus_State)(0),    // 0: troupe.JobStatus.State
-	(*DescribeCluster)(nil), // 1: troupe.DescribeCluster
-	(*ClusterInfo)(nil),     // 2: troupe.ClusterInfo
-	(*SubmitJob)(nil),       // 3: troupe.SubmitJob
-	(*KillJob)(nil),         // 4: troupe.KillJob
-	(*JobStatus)(nil),       // 5: troupe.JobStatus
-	(*StageStatus)(nil),     // 6: troupe.StageStatus
-	(*Counter)(nil),         // 7: troupe.Counter
-	(*Failure)(nil),         // 8: troupe.Failure
+	(FollowJob_Action)(0),   // 0: troupe.FollowJob.Action
+	(JobStatus_State)(0),    // 1: troupe.JobStatus.State
+	(*DescribeCluster)(nil), // 2: troupe.DescribeCluster
+	(*ClusterInfo)(nil),     // 3: troupe.ClusterInfo
+	(*NodeInfo)(nil),        // 4: troupe.NodeInfo
+	(*FollowJob)(nil),       // 5: troupe.FollowJob
+	(*ListJobs)(nil),        // 6: troupe.ListJobs
+	(*JobList)(nil),         // 7: troupe.JobList
+	(*Refusal)(nil),         // 8: troupe.Refusal
+	(*Registration)(nil),    // 9: troupe.Registration
+	(*JobStatus)(nil),       // 10: troupe.JobStatus
+	(*StageStatus)(nil),     // 11: troupe.StageStatus
+	(*Counter)(nil),         // 12: troupe.Counter
+	(*Failure)(nil),         // 13: troupe.Failure
 }
 var file_messages_client_proto_depIdxs = []int32{
-	0, // 0: troupe.JobStatus.state:type_name -> troupe.JobStatus.State
-	6, // 1: troupe.JobStatus.stages:type_name -> troupe.StageStatus
-	7, // 2: troupe.JobStatus.counters:type_name -> troupe.Counter
-	8, // 3: troupe.JobStatus.failure:type_name -> troupe.Failure
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4,  // 0: troupe.ClusterInfo.nodes:type_name -> troupe.NodeInfo
+	0,  // 1: troupe.FollowJob.action:type_name -> troupe.FollowJob.Action
+	10, // 2: troupe.JobList.jobs:type_name -> troupe.JobStatus
+	10, // 3: troupe.Registration.status:type_name -> troupe.JobStatus
+	1,  // 4: troupe.JobStatus.state:type_name -> troupe.JobStatus.State
+	11, // 5: troupe.JobStatus.stages:type_name -> troupe.StageStatus
+	12, // 6: troupe.JobStatus.counters:type_name -> troupe.Counter
+	13, // 7: troupe.JobStatus.failure:type_name -> troupe.Failure
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_messages_client_proto_init() }
@@ -502,8 +898,8 @@ func file_messages_client_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_client_proto_rawDesc), len(file_messages_client_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   6,
+			NumEnums:      2,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// AttemptKey is an AttemptID that can be compared and used as a map key.
+// AttemptKey tells apart the attempts of one run, and can be used as a map key.
 type AttemptKey struct{ Stage, Task, Number int32 }
 
 // Key returns the comparable form of the id.
@@ -17,7 +17,7 @@ func (a *AttemptID) Key() AttemptKey { return AttemptKey{a.GetStage(), a.GetTask
 
 // Name returns the id as it stands in file names and logs.
 func (a *AttemptID) Name() string {
-	return fmt.Sprintf("attempt_s%d_%06d_%d", a.GetStage(), a.GetTask(), a.GetNumber())
+	return fmt.Sprintf("attempt_e%dr%d_s%d_%06d_%d", a.GetEpoch(), a.GetRestart(), a.GetStage(), a.GetTask(), a.GetNumber())
 }
 
 // Ended reports whether the attempt has given up its slot.
@@ -60,4 +60,12 @@ func (p *Plan) stagesWith(kind Sink_Kind, targets []int32) (indexes []int) {
 		}
 	}
 	return indexes
+}
+
+// Slots returns how many tasks the cluster can run at once.
+func (c *ClusterInfo) Slots() (slots int) {
+	for _, node := range c.GetNodes() {
+		slots += int(node.GetSlots())
+	}
+	return slots
 }

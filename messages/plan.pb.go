@@ -87,9 +87,12 @@ type Plan struct {
 	Outputs   []*Output              `protobuf:"bytes,8,rep,name=outputs" json:"outputs,omitempty"`
 	Resources []*Resource            `protobuf:"bytes,9,rep,name=resources" json:"resources,omitempty"`
 	// An estimate of all input, decompressed.
-	InputBytes    int64 `protobuf:"varint,10,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	InputBytes int64 `protobuf:"varint,10,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
+	// The cluster that may run the job; empty for an embedded one.
+	Cluster         string `protobuf:"bytes,11,opt,name=cluster" json:"cluster,omitempty"`
+	SubmittedUnixMs int64  `protobuf:"varint,12,opt,name=submitted_unix_ms,json=submittedUnixMs" json:"submitted_unix_ms,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
@@ -188,6 +191,20 @@ func (x *Plan) GetResources() []*Resource {
 func (x *Plan) GetInputBytes() int64 {
 	if x != nil {
 		return x.InputBytes
+	}
+	return 0
+}
+
+func (x *Plan) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Plan) GetSubmittedUnixMs() int64 {
+	if x != nil {
+		return x.SubmittedUnixMs
 	}
 	return 0
 }
@@ -921,10 +938,13 @@ func (x *SplitMeta) GetInputBytes() int64 {
 
 // AttemptID names one try at one task of a job.
 type AttemptID struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Stage         int32                  `protobuf:"varint,1,opt,name=stage" json:"stage,omitempty"`
-	Task          int32                  `protobuf:"varint,2,opt,name=task" json:"task,omitempty"`
-	Number        int32                  `protobuf:"varint,3,opt,name=number" json:"number,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stage  int32                  `protobuf:"varint,1,opt,name=stage" json:"stage,omitempty"`
+	Task   int32                  `protobuf:"varint,2,opt,name=task" json:"task,omitempty"`
+	Number int32                  `protobuf:"varint,3,opt,name=number" json:"number,omitempty"`
+	// The run of the job: under which leader, and after how many restarts there.
+	Epoch         int32 `protobuf:"varint,4,opt,name=epoch" json:"epoch,omitempty"`
+	Restart       int32 `protobuf:"varint,5,opt,name=restart" json:"restart,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -976,6 +996,20 @@ func (x *AttemptID) GetTask() int32 {
 func (x *AttemptID) GetNumber() int32 {
 	if x != nil {
 		return x.Number
+	}
+	return 0
+}
+
+func (x *AttemptID) GetEpoch() int32 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *AttemptID) GetRestart() int32 {
+	if x != nil {
+		return x.Restart
 	}
 	return 0
 }
@@ -1120,11 +1154,118 @@ func (x *Claim) GetProcess() int32 {
 	return 0
 }
 
+// Upload is a file on an object store that has been written, but is not yet visible.
+type Upload struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Location string                 `protobuf:"bytes,1,opt,name=location" json:"location,omitempty"`
+	Id       string                 `protobuf:"bytes,2,opt,name=id" json:"id,omitempty"`
+	// The tags of its parts, in order.
+	Parts         []string `protobuf:"bytes,3,rep,name=parts" json:"parts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Upload) Reset() {
+	*x = Upload{}
+	mi := &file_messages_plan_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Upload) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Upload) ProtoMessage() {}
+
+func (x *Upload) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_plan_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Upload.ProtoReflect.Descriptor instead.
+func (*Upload) Descriptor() ([]byte, []int) {
+	return file_messages_plan_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Upload) GetLocation() string {
+	if x != nil {
+		return x.Location
+	}
+	return ""
+}
+
+func (x *Upload) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Upload) GetParts() []string {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+// Uploads is what one attempt has committed to an output on an object store.
+type Uploads struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Uploads       []*Upload              `protobuf:"bytes,1,rep,name=uploads" json:"uploads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Uploads) Reset() {
+	*x = Uploads{}
+	mi := &file_messages_plan_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Uploads) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Uploads) ProtoMessage() {}
+
+func (x *Uploads) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_plan_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Uploads.ProtoReflect.Descriptor instead.
+func (*Uploads) Descriptor() ([]byte, []int) {
+	return file_messages_plan_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Uploads) GetUploads() []*Upload {
+	if x != nil {
+		return x.Uploads
+	}
+	return nil
+}
+
 var File_messages_plan_proto protoreflect.FileDescriptor
 
 const file_messages_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/plan.proto\x12\x06troupe\"\xd4\x02\n" +
+	"\x13messages/plan.proto\x12\x06troupe\"\x9a\x03\n" +
 	"\x04Plan\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
@@ -1137,7 +1278,9 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\tresources\x18\t \x03(\v2\x10.troupe.ResourceR\tresources\x12\x1f\n" +
 	"\vinput_bytes\x18\n" +
 	" \x01(\x03R\n" +
-	"inputBytes\"\xe5\x01\n" +
+	"inputBytes\x12\x18\n" +
+	"\acluster\x18\v \x01(\tR\acluster\x12*\n" +
+	"\x11submitted_unix_ms\x18\f \x01(\x03R\x0fsubmittedUnixMs\"\xe5\x01\n" +
 	"\aProgram\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x01 \x01(\tR\n" +
@@ -1200,11 +1343,13 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x03R\x06length\x12\x1f\n" +
 	"\vinput_bytes\x18\x03 \x01(\x03R\n" +
-	"inputBytes\"M\n" +
+	"inputBytes\"}\n" +
 	"\tAttemptID\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\x05R\x04task\x12\x16\n" +
-	"\x06number\x18\x03 \x01(\x05R\x06number\"j\n" +
+	"\x06number\x18\x03 \x01(\x05R\x06number\x12\x14\n" +
+	"\x05epoch\x18\x04 \x01(\x05R\x05epoch\x12\x18\n" +
+	"\arestart\x18\x05 \x01(\x05R\arestart\"j\n" +
 	"\aOutcome\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\apublish\x18\x02 \x01(\bR\apublish\x12+\n" +
@@ -1214,7 +1359,13 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x12\n" +
 	"\x04host\x18\x04 \x01(\tR\x04host\x12\x18\n" +
-	"\aprocess\x18\x05 \x01(\x05R\aprocessB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\aprocess\x18\x05 \x01(\x05R\aprocess\"J\n" +
+	"\x06Upload\x12\x1a\n" +
+	"\blocation\x18\x01 \x01(\tR\blocation\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
+	"\x05parts\x18\x03 \x03(\tR\x05parts\"3\n" +
+	"\aUploads\x12(\n" +
+	"\auploads\x18\x01 \x03(\v2\x0e.troupe.UploadR\auploadsB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_messages_plan_proto_rawDescOnce sync.Once
@@ -1229,7 +1380,7 @@ func file_messages_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_messages_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_messages_plan_proto_goTypes = []any{
 	(Sink_Kind)(0),        // 0: troupe.Sink.Kind
 	(*Plan)(nil),          // 1: troupe.Plan
@@ -1247,7 +1398,9 @@ var file_messages_plan_proto_goTypes = []any{
 	(*AttemptID)(nil),     // 13: troupe.AttemptID
 	(*Outcome)(nil),       // 14: troupe.Outcome
 	(*Claim)(nil),         // 15: troupe.Claim
-	nil,                   // 16: troupe.Program.ParamsEntry
+	(*Upload)(nil),        // 16: troupe.Upload
+	(*Uploads)(nil),       // 17: troupe.Uploads
+	nil,                   // 18: troupe.Program.ParamsEntry
 }
 var file_messages_plan_proto_depIdxs = []int32{
 	2,  // 0: troupe.Plan.program:type_name -> troupe.Program
@@ -1255,18 +1408,19 @@ var file_messages_plan_proto_depIdxs = []int32{
 	6,  // 2: troupe.Plan.shuffles:type_name -> troupe.Shuffle
 	7,  // 3: troupe.Plan.outputs:type_name -> troupe.Output
 	8,  // 4: troupe.Plan.resources:type_name -> troupe.Resource
-	16, // 5: troupe.Program.params:type_name -> troupe.Program.ParamsEntry
+	18, // 5: troupe.Program.params:type_name -> troupe.Program.ParamsEntry
 	4,  // 6: troupe.Stage.input:type_name -> troupe.Input
 	5,  // 7: troupe.Stage.sinks:type_name -> troupe.Sink
 	0,  // 8: troupe.Sink.kind:type_name -> troupe.Sink.Kind
 	10, // 9: troupe.Split.sections:type_name -> troupe.Section
 	12, // 10: troupe.SplitMetaInfo.splits:type_name -> troupe.SplitMeta
 	13, // 11: troupe.Outcome.winners:type_name -> troupe.AttemptID
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	16, // 12: troupe.Uploads.uploads:type_name -> troupe.Upload
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_messages_plan_proto_init() }
@@ -1284,7 +1438,7 @@ func file_messages_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_plan_proto_rawDesc), len(file_messages_plan_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

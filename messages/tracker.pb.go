@@ -30,8 +30,18 @@ type Heartbeat struct {
 	Slots           int32        `protobuf:"varint,3,opt,name=slots" json:"slots,omitempty"`
 	SlotMemoryBytes int64        `protobuf:"varint,4,opt,name=slot_memory_bytes,json=slotMemoryBytes" json:"slot_memory_bytes,omitempty"`
 	Jobs            []*JobReport `protobuf:"bytes,5,rep,name=jobs" json:"jobs,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Later for each start of a tracker under one name.
+	Incarnation int64  `protobuf:"varint,6,opt,name=incarnation" json:"incarnation,omitempty"`
+	Address     string `protobuf:"bytes,7,opt,name=address" json:"address,omitempty"`
+	// GOOS/GOARCH.
+	Platform string `protobuf:"bytes,8,opt,name=platform" json:"platform,omitempty"`
+	// It takes no more work, and leaves once its jobs are done with it.
+	Draining bool `protobuf:"varint,9,opt,name=draining" json:"draining,omitempty"`
+	// This is its last heartbeat.
+	Leaving       bool  `protobuf:"varint,10,opt,name=leaving" json:"leaving,omitempty"`
+	Running       int32 `protobuf:"varint,11,opt,name=running" json:"running,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Heartbeat) Reset() {
@@ -99,10 +109,52 @@ func (x *Heartbeat) GetJobs() []*JobReport {
 	return nil
 }
 
+func (x *Heartbeat) GetIncarnation() int64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *Heartbeat) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Heartbeat) GetPlatform() string {
+	if x != nil {
+		return x.Platform
+	}
+	return ""
+}
+
+func (x *Heartbeat) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *Heartbeat) GetLeaving() bool {
+	if x != nil {
+		return x.Leaving
+	}
+	return false
+}
+
+func (x *Heartbeat) GetRunning() int32 {
+	if x != nil {
+		return x.Running
+	}
+	return 0
+}
+
 // JobReport is the part of a heartbeat that concerns one job.
 type JobReport struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
-	Job     string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	Run     string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
 	Tracker string                 `protobuf:"bytes,2,opt,name=tracker" json:"tracker,omitempty"`
 	// Ended attempts are reported until they are acknowledged.
 	Attempts []*AttemptStatus `protobuf:"bytes,3,rep,name=attempts" json:"attempts,omitempty"`
@@ -110,7 +162,8 @@ type JobReport struct {
 	MapOutputs       int32   `protobuf:"varint,4,opt,name=map_outputs,json=mapOutputs" json:"map_outputs,omitempty"`
 	ReleasedShuffles []int32 `protobuf:"varint,5,rep,packed,name=released_shuffles,json=releasedShuffles" json:"released_shuffles,omitempty"`
 	// No process or file of the job is left on the node.
-	Purged        bool `protobuf:"varint,6,opt,name=purged" json:"purged,omitempty"`
+	Purged        bool   `protobuf:"varint,6,opt,name=purged" json:"purged,omitempty"`
+	Address       string `protobuf:"bytes,7,opt,name=address" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,9 +198,9 @@ func (*JobReport) Descriptor() ([]byte, []int) {
 	return file_messages_tracker_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *JobReport) GetJob() string {
+func (x *JobReport) GetRun() string {
 	if x != nil {
-		return x.Job
+		return x.Run
 	}
 	return ""
 }
@@ -187,10 +240,17 @@ func (x *JobReport) GetPurged() bool {
 	return false
 }
 
+func (x *JobReport) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
 // Orders tells a TaskTracker how its state differs from what a job wants.
 type Orders struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
-	Job         string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	Run         string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
 	Tracker     string                 `protobuf:"bytes,2,opt,name=tracker" json:"tracker,omitempty"`
 	JobDir      string                 `protobuf:"bytes,3,opt,name=job_dir,json=jobDir" json:"job_dir,omitempty"`
 	Executable  string                 `protobuf:"bytes,4,opt,name=executable" json:"executable,omitempty"`
@@ -205,7 +265,10 @@ type Orders struct {
 	// Kill the job's processes and delete its files.
 	Purge bool `protobuf:"varint,11,opt,name=purge" json:"purge,omitempty"`
 	// The JobTracker is done with the job: purge it and stop reporting it.
-	Forget        bool `protobuf:"varint,12,opt,name=forget" json:"forget,omitempty"`
+	Forget bool         `protobuf:"varint,12,opt,name=forget" json:"forget,omitempty"`
+	Kill   []*AttemptID `protobuf:"bytes,13,rep,name=kill" json:"kill,omitempty"`
+	// Of the leader. A tracker follows none older than the latest that it has heard.
+	Epoch         int32 `protobuf:"varint,14,opt,name=epoch" json:"epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,9 +303,9 @@ func (*Orders) Descriptor() ([]byte, []int) {
 	return file_messages_tracker_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Orders) GetJob() string {
+func (x *Orders) GetRun() string {
 	if x != nil {
-		return x.Job
+		return x.Run
 	}
 	return ""
 }
@@ -322,6 +385,20 @@ func (x *Orders) GetForget() bool {
 		return x.Forget
 	}
 	return false
+}
+
+func (x *Orders) GetKill() []*AttemptID {
+	if x != nil {
+		return x.Kill
+	}
+	return nil
+}
+
+func (x *Orders) GetEpoch() int32 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
 }
 
 // Prompt asks a TaskTracker for a heartbeat now.
@@ -425,13 +502,16 @@ func (x *Offer) GetSlots() int32 {
 // Demand tells the Scheduler what a job can use.
 type Demand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Job   string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	Run   string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
 	// Tasks that could start now.
 	Runnable int32 `protobuf:"varint,2,opt,name=runnable" json:"runnable,omitempty"`
 	// Slots that the job gives back, each as its tracker's name.
 	Released []string `protobuf:"bytes,3,rep,name=released" json:"released,omitempty"`
 	// The job has ended, and gives back all that it holds.
-	Retired       bool `protobuf:"varint,4,opt,name=retired" json:"retired,omitempty"`
+	Retired bool   `protobuf:"varint,4,opt,name=retired" json:"retired,omitempty"`
+	User    string `protobuf:"bytes,5,opt,name=user" json:"user,omitempty"`
+	// From -2 to 2.
+	Priority      int32 `protobuf:"varint,6,opt,name=priority" json:"priority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -466,9 +546,9 @@ func (*Demand) Descriptor() ([]byte, []int) {
 	return file_messages_tracker_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Demand) GetJob() string {
+func (x *Demand) GetRun() string {
 	if x != nil {
-		return x.Job
+		return x.Run
 	}
 	return ""
 }
@@ -494,10 +574,24 @@ func (x *Demand) GetRetired() bool {
 	return false
 }
 
+func (x *Demand) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *Demand) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 // Assignment gives a job slots on a TaskTracker.
 type Assignment struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job" json:"job,omitempty"`
+	Run           string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
 	Tracker       string                 `protobuf:"bytes,2,opt,name=tracker" json:"tracker,omitempty"`
 	Slots         int32                  `protobuf:"varint,3,opt,name=slots" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -534,9 +628,9 @@ func (*Assignment) Descriptor() ([]byte, []int) {
 	return file_messages_tracker_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Assignment) GetJob() string {
+func (x *Assignment) GetRun() string {
 	if x != nil {
-		return x.Job
+		return x.Run
 	}
 	return ""
 }
@@ -555,27 +649,224 @@ func (x *Assignment) GetSlots() int32 {
 	return 0
 }
 
+// TrackerLost tells the Scheduler and the jobs that a TaskTracker is gone, with all that it held.
+type TrackerLost struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Tracker string                 `protobuf:"bytes,1,opt,name=tracker" json:"tracker,omitempty"`
+	// Empty for the Scheduler.
+	Run           string `protobuf:"bytes,2,opt,name=run" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrackerLost) Reset() {
+	*x = TrackerLost{}
+	mi := &file_messages_tracker_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrackerLost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrackerLost) ProtoMessage() {}
+
+func (x *TrackerLost) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_tracker_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrackerLost.ProtoReflect.Descriptor instead.
+func (*TrackerLost) Descriptor() ([]byte, []int) {
+	return file_messages_tracker_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *TrackerLost) GetTracker() string {
+	if x != nil {
+		return x.Tracker
+	}
+	return ""
+}
+
+func (x *TrackerLost) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+// Preempt has a job give up one slot, for a job that has none.
+type Preempt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preempt) Reset() {
+	*x = Preempt{}
+	mi := &file_messages_tracker_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preempt) ProtoMessage() {}
+
+func (x *Preempt) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_tracker_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preempt.ProtoReflect.Descriptor instead.
+func (*Preempt) Descriptor() ([]byte, []int) {
+	return file_messages_tracker_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Preempt) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+// Restart tells the JobTracker that a run cannot go on, and that its job needs another.
+type Restart struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restart) Reset() {
+	*x = Restart{}
+	mi := &file_messages_tracker_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restart) ProtoMessage() {}
+
+func (x *Restart) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_tracker_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restart.ProtoReflect.Descriptor instead.
+func (*Restart) Descriptor() ([]byte, []int) {
+	return file_messages_tracker_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Restart) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *Restart) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// Drain has a TaskTracker take no more work. It answers with the same once it holds nothing.
+type Drain struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drain) Reset() {
+	*x = Drain{}
+	mi := &file_messages_tracker_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drain) ProtoMessage() {}
+
+func (x *Drain) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_tracker_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
+func (*Drain) Descriptor() ([]byte, []int) {
+	return file_messages_tracker_proto_rawDescGZIP(), []int{10}
+}
+
 var File_messages_tracker_proto protoreflect.FileDescriptor
 
 const file_messages_tracker_proto_rawDesc = "" +
 	"\n" +
-	"\x16messages/tracker.proto\x12\x06troupe\x1a\x16messages/attempt.proto\x1a\x13messages/plan.proto\"\xaa\x01\n" +
+	"\x16messages/tracker.proto\x12\x06troupe\x1a\x16messages/attempt.proto\x1a\x13messages/plan.proto\"\xd2\x02\n" +
 	"\tHeartbeat\x12\x18\n" +
 	"\atracker\x18\x01 \x01(\tR\atracker\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\x05R\x05slots\x12*\n" +
 	"\x11slot_memory_bytes\x18\x04 \x01(\x03R\x0fslotMemoryBytes\x12%\n" +
-	"\x04jobs\x18\x05 \x03(\v2\x11.troupe.JobReportR\x04jobs\"\xd0\x01\n" +
+	"\x04jobs\x18\x05 \x03(\v2\x11.troupe.JobReportR\x04jobs\x12 \n" +
+	"\vincarnation\x18\x06 \x01(\x03R\vincarnation\x12\x18\n" +
+	"\aaddress\x18\a \x01(\tR\aaddress\x12\x1a\n" +
+	"\bplatform\x18\b \x01(\tR\bplatform\x12\x1a\n" +
+	"\bdraining\x18\t \x01(\bR\bdraining\x12\x18\n" +
+	"\aleaving\x18\n" +
+	" \x01(\bR\aleaving\x12\x18\n" +
+	"\arunning\x18\v \x01(\x05R\arunning\"\xea\x01\n" +
 	"\tJobReport\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x18\n" +
 	"\atracker\x18\x02 \x01(\tR\atracker\x121\n" +
 	"\battempts\x18\x03 \x03(\v2\x15.troupe.AttemptStatusR\battempts\x12\x1f\n" +
 	"\vmap_outputs\x18\x04 \x01(\x05R\n" +
 	"mapOutputs\x12+\n" +
 	"\x11released_shuffles\x18\x05 \x03(\x05R\x10releasedShuffles\x12\x16\n" +
-	"\x06purged\x18\x06 \x01(\bR\x06purged\"\xac\x03\n" +
+	"\x06purged\x18\x06 \x01(\bR\x06purged\x12\x18\n" +
+	"\aaddress\x18\a \x01(\tR\aaddress\"\xe9\x03\n" +
 	"\x06Orders\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x18\n" +
 	"\atracker\x18\x02 \x01(\tR\atracker\x12\x17\n" +
 	"\ajob_dir\x18\x03 \x01(\tR\x06jobDir\x12\x1e\n" +
 	"\n" +
@@ -590,22 +881,35 @@ const file_messages_tracker_proto_rawDesc = "" +
 	"\x10release_shuffles\x18\n" +
 	" \x03(\x05R\x0freleaseShuffles\x12\x14\n" +
 	"\x05purge\x18\v \x01(\bR\x05purge\x12\x16\n" +
-	"\x06forget\x18\f \x01(\bR\x06forget\"\"\n" +
+	"\x06forget\x18\f \x01(\bR\x06forget\x12%\n" +
+	"\x04kill\x18\r \x03(\v2\x11.troupe.AttemptIDR\x04kill\x12\x14\n" +
+	"\x05epoch\x18\x0e \x01(\x05R\x05epoch\"\"\n" +
 	"\x06Prompt\x12\x18\n" +
 	"\atracker\x18\x01 \x01(\tR\atracker\"7\n" +
 	"\x05Offer\x12\x18\n" +
 	"\atracker\x18\x01 \x01(\tR\atracker\x12\x14\n" +
-	"\x05slots\x18\x02 \x01(\x05R\x05slots\"l\n" +
+	"\x05slots\x18\x02 \x01(\x05R\x05slots\"\x9c\x01\n" +
 	"\x06Demand\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x1a\n" +
 	"\brunnable\x18\x02 \x01(\x05R\brunnable\x12\x1a\n" +
 	"\breleased\x18\x03 \x03(\tR\breleased\x12\x18\n" +
-	"\aretired\x18\x04 \x01(\bR\aretired\"N\n" +
+	"\aretired\x18\x04 \x01(\bR\aretired\x12\x12\n" +
+	"\x04user\x18\x05 \x01(\tR\x04user\x12\x1a\n" +
+	"\bpriority\x18\x06 \x01(\x05R\bpriority\"N\n" +
 	"\n" +
 	"Assignment\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x18\n" +
 	"\atracker\x18\x02 \x01(\tR\atracker\x12\x14\n" +
-	"\x05slots\x18\x03 \x01(\x05R\x05slotsB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05slots\x18\x03 \x01(\x05R\x05slots\"9\n" +
+	"\vTrackerLost\x12\x18\n" +
+	"\atracker\x18\x01 \x01(\tR\atracker\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\tR\x03run\"\x1b\n" +
+	"\aPreempt\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\"3\n" +
+	"\aRestart\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\a\n" +
+	"\x05DrainB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_messages_tracker_proto_rawDescOnce sync.Once
@@ -619,7 +923,7 @@ func file_messages_tracker_proto_rawDescGZIP() []byte {
 	return file_messages_tracker_proto_rawDescData
 }
 
-var file_messages_tracker_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_messages_tracker_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_messages_tracker_proto_goTypes = []any{
 	(*Heartbeat)(nil),     // 0: troupe.Heartbeat
 	(*JobReport)(nil),     // 1: troupe.JobReport
@@ -628,23 +932,28 @@ var file_messages_tracker_proto_goTypes = []any{
 	(*Offer)(nil),         // 4: troupe.Offer
 	(*Demand)(nil),        // 5: troupe.Demand
 	(*Assignment)(nil),    // 6: troupe.Assignment
-	(*AttemptStatus)(nil), // 7: troupe.AttemptStatus
-	(*Launch)(nil),        // 8: troupe.Launch
-	(*AttemptID)(nil),     // 9: troupe.AttemptID
-	(*MapOutput)(nil),     // 10: troupe.MapOutput
+	(*TrackerLost)(nil),   // 7: troupe.TrackerLost
+	(*Preempt)(nil),       // 8: troupe.Preempt
+	(*Restart)(nil),       // 9: troupe.Restart
+	(*Drain)(nil),         // 10: troupe.Drain
+	(*AttemptStatus)(nil), // 11: troupe.AttemptStatus
+	(*Launch)(nil),        // 12: troupe.Launch
+	(*AttemptID)(nil),     // 13: troupe.AttemptID
+	(*MapOutput)(nil),     // 14: troupe.MapOutput
 }
 var file_messages_tracker_proto_depIdxs = []int32{
 	1,  // 0: troupe.Heartbeat.jobs:type_name -> troupe.JobReport
-	7,  // 1: troupe.JobReport.attempts:type_name -> troupe.AttemptStatus
-	8,  // 2: troupe.Orders.launch:type_name -> troupe.Launch
-	9,  // 3: troupe.Orders.commit:type_name -> troupe.AttemptID
-	9,  // 4: troupe.Orders.acknowledge:type_name -> troupe.AttemptID
-	10, // 5: troupe.Orders.map_outputs:type_name -> troupe.MapOutput
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	11, // 1: troupe.JobReport.attempts:type_name -> troupe.AttemptStatus
+	12, // 2: troupe.Orders.launch:type_name -> troupe.Launch
+	13, // 3: troupe.Orders.commit:type_name -> troupe.AttemptID
+	13, // 4: troupe.Orders.acknowledge:type_name -> troupe.AttemptID
+	14, // 5: troupe.Orders.map_outputs:type_name -> troupe.MapOutput
+	13, // 6: troupe.Orders.kill:type_name -> troupe.AttemptID
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_messages_tracker_proto_init() }
@@ -660,7 +969,7 @@ func file_messages_tracker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_tracker_proto_rawDesc), len(file_messages_tracker_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

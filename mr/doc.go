@@ -41,7 +41,8 @@
 //
 // Keys and values are booleans, numbers, strings, time.Time, and arrays, slices,
 // pointers and structs of them; values may also hold maps. A struct with no exported
-// field that marshals itself, such as netip.Addr, is stored that way. Other types are
+// field that marshals itself, such as netip.Addr, is stored that way, and sorts by
+// those bytes. Other types are
 // refused before the job starts.
 //
 // Keys sort as Go compares them: strings by bytes, structs field by field, nil first. A

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -82,6 +83,25 @@ func TestFailuresOfUserCode(t *testing.T) {
 				return nil
 			})
 		}, []string{"refused\n  " + record}},
+		"a failed combiner, under a map that recovers": {func(in words) words {
+			return mr.Map(in, func(word string, _ int, out *mr.Out[string, int]) error {
+				defer func() { _ = recover() }()
+				for range 50 {
+					out.Emit(word, 1)
+				}
+				return nil
+			}).Combine(refuse).Fold(mr.Sum)
+		}, []string{`at key "bad" in the combiner`}},
+		"values walked twice": {func(in words) words {
+			return mr.Reduce(in, func(word string, values *mr.Values[int], out *mr.Out[string, int]) error {
+				out.Emit(word, len(slices.Collect(values.All()))+len(slices.Collect(values.All())))
+				return nil
+			})
+		}, []string{"walked a second time"}},
+		"a changed key": {func(in words) words {
+			keyed := mr.Map(in, func(word string, n int, out *mr.Out[[]byte, int]) error { out.Emit([]byte(word), n); return nil })
+			return mr.Reduce(keyed, func(word []byte, _ *mr.Values[int], _ *mr.Out[string, int]) error { word[0]++; return nil })
+		}, []string{"has changed its key"}},
 		"partition out of range": {func(in words) words { return in.PartitionBy(func(_ string, n int) int { return n }) }, []string{"PartitionBy returned 3", "want from 0 to 2"}},
 		"too many counters": {mapWith(func(_ string, out *mr.Out[string, int]) error {
 			for i := 0; ; i++ {
@@ -136,6 +156,10 @@ func TestBadInputFailsAtOnce(t *testing.T) {
 			in := filepath.Join(t.TempDir(), name)
 			check(t, os.WriteFile(in, []byte(c.content), 0o600))
 			wantFailure(t, func(p *mr.Plan) words { return splitWords(p, in) }, mrtest.Properties{"troupe.record.max.size": "100"}, c.want, `of stage "map"$`)
+			if filepath.Ext(name) != "" {
+				careless := mr.InputFormat[string, int]{Read: func(in *mr.Section, _ *mr.Out[string, int]) error { _, _ = io.ReadAll(in); return nil }}
+				wantFailure(t, func(p *mr.Plan) words { return mr.Read(p, careless, in) }, nil, c.want)
+			}
 		})
 	}
 }

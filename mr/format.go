@@ -49,10 +49,10 @@ func Read[K, V any](p *Plan, format InputFormat[K, V], paths ...string) Data[K, 
 			}
 			out := newOut(a, func(k K, v V) {
 				if emit(k, v); a.Stopped() {
-					abort(a.Err())
+					unwind(a.Err())
 				}
 				if records++; records == limit {
-					abort(errEnough)
+					unwind(errEnough)
 				}
 			})
 			place := func() string { return fmt.Sprintf("record %d from %s", records+1, task.Place(s.Path, s.Start)) }
@@ -85,8 +85,8 @@ type OutputFormat[K, V any] struct {
 
 // Write writes a directory of part files in a format of your own.
 func (d Data[K, V]) Write(format OutputFormat[K, V], path string) {
-	if strings.Contains(format.Extension, "/") {
-		d.plan.Fail(fmt.Errorf("the extension %q holds a slash; want one such as \".csv\"", format.Extension))
+	if format.Extension != "" && format.Extension[0] != '.' || strings.Contains(format.Extension, "/") {
+		d.plan.Fail(fmt.Errorf("the extension %q must start with a dot and hold no slash, as \".csv\"", format.Extension))
 	}
 	d.write("Write", path, task.PartOptions{Extension: format.Extension}, func(a *task.Attempt, w *output.Writer, from feed[K, V]) error {
 		return withRecords(a, counted(a, from), func(in *Records[K, V]) error { return format.Write(w, in) })
@@ -116,4 +116,4 @@ func (d Data[K, V]) write(name, path string, options task.PartOptions, fill func
 }
 
 // abortWrite blames no record for an output that cannot be written.
-func abortWrite(err error) { abort(failure.At("a write of the output", err)) }
+func abortWrite(a *task.Attempt, err error) { a.Abort(failure.At("a write of the output", err)) }

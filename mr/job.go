@@ -80,5 +80,11 @@ func (j *Job) Load(stored *jobdir.Job) (task.Program, error) {
 		return nil, fmt.Errorf("the plan of %s differs in a task process: it had [%s] at the client, and has [%s] here; take whatever can change between runs of its function from mr.Param",
 			j.name, strings.Join(then[:min(1, len(then))], ""), strings.Join(now[:min(1, len(now))], ""))
 	}
-	return func(a *task.Attempt) error { return p.stages[a.Stage.GetFunction()].run(a) }, nil
+	return func(a *task.Attempt) error {
+		err := p.stages[a.Stage.GetFunction()].run(a)
+		if recovered := p.broadcastErr.Load(); recovered != nil {
+			return *recovered
+		}
+		return err
+	}, nil
 }

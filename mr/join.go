@@ -40,7 +40,7 @@ func Join[K, A, B, K2, V2 any](held Data[K, A], streamed Data[K, B], f func(key 
 		w, out := heldWire.clone(), newOut(a, emit)
 		return a.ReadGroups(func(groups *task.Groups) error {
 			var holding []A
-			heldValues, streamedValues := w.values(groups), streamedWire.clone().values(groups)
+			heldValues, streamedValues := w.values(groups, a.Abort), streamedWire.clone().values(groups, a.Abort)
 			return w.readKeys(a, groups, func(key K) (err error) {
 				if holding, err = hold(holding[:0], heldValues, a.HeldBytes()); err != nil {
 					return err

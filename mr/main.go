@@ -42,6 +42,9 @@ func runCommand(ctx context.Context, program string, jobs []*Job, line []string)
 	if err != nil {
 		return cli.Usage(fmt.Errorf("%w\n\n%s", err, strings.TrimSpace(help(program, jobs))))
 	}
+	if flags.Detached() && job.drive != nil {
+		return cli.Usage(fmt.Errorf("%s is a driver, which runs here and must wait for its jobs; leave out --detach", job.name))
+	}
 	return flags.WithClient(ctx, func(c *client.Client) error {
 		_, err := job.run(ctx, args, func(ctx context.Context, job *Job, args []string) (*Result, error) {
 			return flags.Run(ctx, c, job, args)

@@ -52,7 +52,7 @@ func (r *Records[K, V]) All() iter.Seq2[K, V] {
 			}
 		})
 		if err != nil {
-			abort(err)
+			r.attempt.Abort(err)
 		}
 	}
 }

@@ -19,12 +19,14 @@ type Out[K, V any] struct {
 	emit     func(K, V)
 	attempt  *task.Attempt
 	counters counters.Set
+	// abort fails the attempt from a place that cannot return an error.
+	abort func(error)
 	// A combiner runs beside the map, and must not touch what that changes.
 	combining bool
 }
 
 func newOut[K, V any](a *task.Attempt, emit func(K, V)) *Out[K, V] {
-	return &Out[K, V]{emit: emit, attempt: a, counters: a.Counters}
+	return &Out[K, V]{emit: emit, attempt: a, counters: a.Counters, abort: a.Abort}
 }
 
 // Emit passes a record on. Nothing of the key or the value is kept after it returns.
@@ -33,7 +35,7 @@ func (o *Out[K, V]) Emit(key K, value V) { o.emit(key, value) }
 // Count adds to a counter of the job. Attempts that fail count for nothing.
 func (o *Out[K, V]) Count(group, name string, n int64) {
 	if o.counters.Add(counters.Name{Group: group, Name: name}, n); len(o.counters) > MaxCounters {
-		abort(failure.Permanent(fmt.Errorf("the task has more than %d counters; count by key with Fold instead", MaxCounters)))
+		o.abort(failure.Permanent(fmt.Errorf("the task has more than %d counters; count by key with Fold instead", MaxCounters)))
 	}
 }
 
@@ -61,5 +63,5 @@ func (o *Out[K, V]) Resource(path string) (io.ReadCloser, error) {
 // Context ends when the attempt is killed.
 func (o *Out[K, V]) Context() context.Context { return o.attempt.Context() }
 
-// abort fails the attempt from a place that cannot return an error.
-func abort(err error) { panic(failure.Abort{Err: err}) }
+// unwind leaves the user's code with an error. That code may recover, so the caller keeps the error too.
+func unwind(err error) { panic(failure.Abort{Err: err}) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/troupe-mr/troupe/internal/cli"
 	"github.com/troupe-mr/troupe/internal/config"
@@ -32,6 +33,8 @@ type Plan struct {
 	resources []*messages.Resource
 	sinks     int32
 	err       error
+	// broadcastErr fails an attempt whose code has recovered from a failed Get.
+	broadcastErr atomic.Pointer[error]
 }
 
 // Arg returns the next argument from the command line. The name stands in the usage message.

@@ -53,10 +53,10 @@ func (d Data[K, V]) WriteRecords(path string) {
 		err = counted(a, from)(func(k K, v V) {
 			key, value := w.key.Encode(k), w.value.Encode(v)
 			if int64(len(key)+len(value)) > a.Job.Settings.MaxRecordBytes {
-				abort(a.TooLarge())
+				a.Abort(a.TooLarge())
 			}
 			if err := file.Append(key, value); err != nil {
-				abortWrite(err)
+				abortWrite(a, err)
 			}
 		})
 		return cmp.Or(err, file.Close())

@@ -30,7 +30,7 @@ func reduce[K, V, K2, V2 any](d Data[K, V], name string, f func(K, *Values[V], *
 	shuffle, result := newShuffle(d.plan, name, options.keyOptions, func(a *task.Attempt, emit func(K2, V2)) error {
 		w, out := w.clone(), newOut(a, emit)
 		return a.ReadGroups(func(groups *task.Groups) error {
-			values := w.values(groups)
+			values := w.values(groups, a.Abort)
 			return w.readKeys(a, groups, func(key K) error { return f(key, values, out) })
 		})
 	})
@@ -44,17 +44,29 @@ type Values[V any] struct {
 	codec     *codec.Codec[V]
 	sorted    bool
 	sideBytes int
+	abort     func(error)
+	// walked is the number of the last group that All took to its end.
+	walked int64
 }
 
-func (w wire[K, V]) values(groups *task.Groups) *Values[V] {
-	return &Values[V]{groups: groups, codec: w.value, sorted: w.sorted, sideBytes: len(w.side)}
+func (w wire[K, V]) values(groups *task.Groups, abort func(error)) *Values[V] {
+	return &Values[V]{groups: groups, codec: w.value, sorted: w.sorted, sideBytes: len(w.side), abort: abort}
 }
 
-// All yields the values that are left.
+var errWalkedTwice = failure.Permanent(errors.New("the values of a key are walked a second time, but they are streamed; keep them in a slice, or in Join make their loop the outer one"))
+
+// All yields the values that are left. Once it has yielded them all, to call it again is an error.
 func (v *Values[V]) All() iter.Seq[V] {
 	return func(yield func(V) bool) {
+		if v.walked == v.groups.Count {
+			v.abort(errWalkedTwice)
+		}
 		for {
-			if value, ok := v.Next(); !ok || !yield(value) {
+			value, ok := v.Next()
+			if !ok {
+				v.walked = v.groups.Count
+			}
+			if !ok || !yield(value) {
 				return
 			}
 		}
@@ -68,7 +80,7 @@ func (v *Values[V]) Next() (value V, ok bool) {
 	}
 	value, _, err := v.codec.Decode(v.encoded())
 	if err != nil {
-		abort(err)
+		v.abort(err)
 	}
 	return value, true
 }
@@ -84,7 +96,7 @@ func (v *Values[V]) encoded() []byte {
 func (v *Values[V]) owned() V {
 	value, _, err := v.codec.DecodeOwned(v.encoded())
 	if err != nil {
-		abort(err)
+		v.abort(err)
 	}
 	return value
 }
@@ -105,6 +117,9 @@ func (w wire[K, V]) eachKey(a *task.Attempt, groups *task.Groups, each func(K) e
 		}
 		if err := each(key); err != nil {
 			return err
+		}
+		if groups.KeyChanged() {
+			return failure.Permanent(errors.New("the function has changed its key, which is borrowed; change a copy from bytes.Clone"))
 		}
 	}
 	return nil
@@ -128,8 +143,13 @@ func (w wire[K, V]) combiner(a *task.Attempt, counted counters.Set, f func(K, *V
 	read, emitted := counted.Cell(counters.CombineInputRecords), counted.Cell(counters.CombineOutputRecords)
 	return func(in run.Iterator, emit func(key, value []byte)) error {
 		groups := a.NewGroups(in)
-		values := w.values(groups)
-		out := &Out[K, V]{attempt: a, counters: counted, combining: true, emit: func(k K, v V) {
+		var aborted error
+		abort := func(err error) {
+			aborted = err
+			unwind(err)
+		}
+		values := w.values(groups, abort)
+		out := &Out[K, V]{attempt: a, counters: counted, abort: abort, combining: true, emit: func(k K, v V) {
 			if !bytes.Equal(w.key.Encode(k), groups.Key) {
 				abort(fmt.Errorf("the combiner emitted the key %s; it may emit only the key that it is given", showKey(k)))
 			}
@@ -138,7 +158,7 @@ func (w wire[K, V]) combiner(a *task.Attempt, counted counters.Set, f func(K, *V
 		}}
 		err := failure.Catch(func() error { return w.eachKey(a, groups, func(key K) error { return f(key, values, out) }) })
 		*read += groups.Records
-		if err != nil {
+		if err = cmp.Or(aborted, err); err != nil {
 			err = failure.At(w.place(groups)+" in the combiner", err)
 		}
 		return cmp.Or(groups.Err(), err)

@@ -57,13 +57,16 @@ func openResource(ctx context.Context, resources []*messages.Resource, path stri
 }
 
 // A Shared value is parsed from a small file, once in each task process that asks for it.
-type Shared[T any] struct{ get func() (T, error) }
+type Shared[T any] struct {
+	plan *Plan
+	get  func() (T, error)
+}
 
 // Broadcast ships a small file with the job, for lookups without a shuffle.
 // What parse builds is outside the engine's memory budget.
 func Broadcast[T any](p *Plan, path string, parse func(io.Reader) (T, error)) *Shared[T] {
 	p.Resource(path)
-	return &Shared[T]{sync.OnceValues(func() (value T, err error) {
+	return &Shared[T]{p, sync.OnceValues(func() (value T, err error) {
 		if p.stored == nil {
 			return value, fmt.Errorf("the broadcast of %s is for tasks; call Get in a function given to an operator, or use Param", path)
 		}
@@ -83,7 +86,8 @@ func Broadcast[T any](p *Plan, path string, parse func(io.Reader) (T, error)) *S
 func (s *Shared[T]) Get() T {
 	value, err := s.get()
 	if err != nil {
-		abort(err)
+		s.plan.broadcastErr.Store(&err)
+		unwind(err)
 	}
 	return value
 }

@@ -48,7 +48,7 @@ func (d Data[K, V]) WriteText(path string) {
 			records++
 			w.Buffer = append(values.Append(append(keys.Append(w.Buffer, k), between...), v), '\n')
 			if err := w.Appended(); err != nil {
-				abortWrite(err)
+				abortWrite(a, err)
 			}
 		})
 	})

@@ -110,16 +110,16 @@ func (w wire[K, V]) foldInto(out *task.ShuffleWriter, memory *arena.Arena, f fun
 	return nil
 }
 
-func (w wire[K, V]) partitioner(f func(K, int) int) func([]byte, int) int {
-	return func(key []byte, partitions int) int {
+func (w wire[K, V]) partitioner(f func(K, int) int) func([]byte, int) (int, error) {
+	return func(key []byte, partitions int) (int, error) {
 		k, _, err := w.key.Decode(key)
 		if err != nil {
-			abort(err)
+			return 0, err
 		}
 		partition := f(k, partitions)
 		if partition < 0 || partition >= partitions {
-			abort(fmt.Errorf("PartitionBy returned %d for the key %s; want from 0 to %d", partition, showKey(k), partitions-1))
+			err = fmt.Errorf("PartitionBy returned %d for the key %s; want from 0 to %d", partition, showKey(k), partitions-1)
 		}
-		return partition
+		return partition, err
 	}
 }

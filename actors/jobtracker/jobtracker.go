@@ -4,109 +4,150 @@ package jobtracker
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/actors/scheduler"
 	"github.com/troupe-mr/troupe/actors/supervise"
+	"github.com/troupe-mr/troupe/internal/registry"
 	"github.com/troupe-mr/troupe/internal/roster"
+	"github.com/troupe-mr/troupe/internal/slots"
 	"github.com/troupe-mr/troupe/messages"
 )
 
+// Config describes a JobTracker. Cluster, Registry and Retention are unset in an embedded node.
+type Config struct {
+	Node, Cluster, Home string
+	Policy              slots.Policy
+	Registry            *registry.Registry
+	// Retention is how long the history, logs and programs of ended jobs are kept.
+	Retention time.Duration
+}
+
 type jobTracker struct {
-	roster    *roster.Roster
+	Config
+	epoch     int32
+	roster    *roster.Roster // nil until the epoch has begun
 	scheduler *actor.PID
 	trackers  map[string]*actor.PID
-	jobs      map[string]*runningJob
-	// describe holds the clients that asked about the cluster before it had a slot.
+	jobs      map[string]*runningJob // by id
+	runs      map[string]*runningJob // by the name of its current run
+	started   int                    // Job actors, for their names
+	// describe holds the clients that asked about the cluster before it had a node.
 	describe []*actor.PID
 }
 
-type runningJob struct {
-	actor    *actor.PID
-	status   *messages.JobStatus
-	watchers []*actor.PID
-}
-
 // New returns a JobTracker.
-func New() supervise.Actor {
-	return &jobTracker{roster: roster.New(), trackers: map[string]*actor.PID{}, jobs: map[string]*runningJob{}}
+func New(config Config) supervise.Actor {
+	return &jobTracker{Config: config, trackers: map[string]*actor.PID{}, jobs: map[string]*runningJob{}, runs: map[string]*runningJob{}}
 }
 
 func (t *jobTracker) Receive(c *supervise.Context) {
+	if _, ok := c.Message().(*actor.Started); ok {
+		t.begin(c)
+	}
+	if t.roster == nil { // whatever is dropped is sent again
+		return
+	}
 	switch m := c.Message().(type) {
-	case *actor.Started:
-		t.scheduler = c.Start("scheduler", scheduler.New())
-	case *messages.Heartbeat:
-		t.trackers[m.GetTracker()] = c.Sender()
-		for _, effect := range t.roster.Heartbeat(m) {
-			t.route(c, effect)
+	case *messages.Heartbeat, *messages.DescribeCluster, *messages.FollowJob, *messages.ListJobs:
+		if c.Sender() != nil {
+			t.serve(c)
 		}
-		t.answerDescribe(c)
-	case *messages.DescribeCluster:
-		t.describe = append(t.describe, c.Sender())
-		t.answerDescribe(c)
-	case *messages.SubmitJob:
-		t.submit(c, m)
-	case *messages.JobStatus:
-		t.publish(c, m)
+	case *messages.JobStatus, *messages.Refusal:
+		t.report(c, m)
+	case *messages.Restart:
+		t.restart(c, t.runs[m.GetRun()], m.GetReason())
+	case *messages.Orders:
+		if t.runs[m.GetRun()] != nil {
+			t.route(c, t.roster.Ordered(m))
+		}
 	case supervise.ChildStopped:
-		if m.Err != nil {
-			c.Exit(fmt.Errorf("%s: %w", m.PID.GetId(), m.Err))
-		}
-	default:
+		t.childStopped(c, m)
+	case proto.Message:
 		t.route(c, m)
 	}
 }
 
-func (t *jobTracker) route(c *supervise.Context, message supervise.Message) {
+// serve takes what trackers and clients send.
+func (t *jobTracker) serve(c *supervise.Context) {
+	switch m := c.Message().(type) {
+	case *messages.Heartbeat:
+		t.heartbeat(c, m)
+	case *messages.DescribeCluster:
+		t.describe = append(t.describe, c.Sender())
+		t.answerDescribe(c)
+	case *messages.FollowJob:
+		t.follow(c, m)
+	case *messages.ListJobs:
+		t.list(c, m)
+	}
+}
+
+func (t *jobTracker) heartbeat(c *supervise.Context, beat *messages.Heartbeat) {
+	effects := t.roster.Heartbeat(beat)
+	if len(effects) == 0 {
+		return
+	}
+	if t.trackers[beat.GetTracker()] == nil && !beat.GetLeaving() {
+		c.Log.Info().Str("tracker", beat.GetTracker()).Msg("node joined")
+	}
+	for _, effect := range effects {
+		if _, lost := effect.(*messages.TrackerLost); !lost {
+			t.trackers[beat.GetTracker()] = c.Sender()
+		}
+		t.route(c, effect)
+	}
+	t.answerDescribe(c)
+}
+
+func (t *jobTracker) route(c *supervise.Context, message proto.Message) {
+	var to *actor.PID
 	switch m := message.(type) {
 	case *messages.Offer:
-		c.Send(t.scheduler, m)
+		to = t.scheduler
 	case *messages.Orders:
-		t.roster.Ordered(m)
-		c.Send(t.trackers[m.GetTracker()], m)
+		to = t.trackers[m.GetTracker()]
 	case *messages.Prompt:
-		c.Send(t.trackers[m.GetTracker()], m)
-	case interface{ GetJob() string }: // a JobReport, an Assignment or a KillJob
-		if job := t.jobs[m.GetJob()]; job != nil {
-			c.Send(job.actor, m)
+		to = t.trackers[m.GetTracker()]
+	case interface{ GetRun() string }: // a JobReport, an Assignment, a Preempt or a TrackerLost
+		if job := t.runs[m.GetRun()]; job != nil {
+			to = job.actor
 		}
+	}
+	if lost, ok := message.(*messages.TrackerLost); ok && lost.GetRun() == "" {
+		c.Log.Info().Str("tracker", lost.GetTracker()).Msg("node left")
+		delete(t.trackers, lost.GetTracker())
+		to = t.scheduler
+	}
+	if to != nil {
+		c.Send(to, message)
 	}
 }
 
 func (t *jobTracker) answerDescribe(c *supervise.Context) {
-	if len(t.describe) == 0 {
+	if len(t.describe) == 0 || len(t.trackers) == 0 {
 		return
 	}
-	if info := t.roster.Describe(); info.GetSlots() > 0 {
-		for _, client := range t.describe {
-			c.Send(client, info)
-		}
-		t.describe = nil
+	info := &messages.ClusterInfo{Name: t.Cluster, Home: t.Home, Nodes: t.roster.Nodes(t.Node)}
+	for _, client := range t.describe {
+		c.Send(client, info)
+	}
+	t.describe = nil
+}
+
+func (t *jobTracker) childStopped(c *supervise.Context, stopped supervise.ChildStopped) {
+	if stopped.PID.Equal(t.scheduler) {
+		c.Exit(fmt.Errorf("the Scheduler stopped: %w", stopped.Err))
+	} else if job := t.jobOf(stopped.PID); job != nil {
+		t.restart(c, job, fmt.Sprint("its actor stopped: ", stopped.Err))
 	}
 }
 
-func (t *jobTracker) submit(c *supervise.Context, m *messages.SubmitJob) {
-	job := t.jobs[m.GetJob()]
-	if job == nil {
-		job = &runningJob{actor: c.Start(m.GetJob(), &jobActor{submission: m, scheduler: t.scheduler})}
-		t.jobs[m.GetJob()] = job
-		t.roster.Admit(m.GetJob())
-	} else if job.status != nil {
-		c.Respond(job.status)
-	}
-	job.watchers = append(job.watchers, c.Sender())
-}
-
-func (t *jobTracker) publish(c *supervise.Context, status *messages.JobStatus) {
-	job := t.jobs[status.GetJob()]
-	job.status = status
-	for _, watcher := range job.watchers {
-		c.Send(watcher, status)
-	}
-	if status.Ended() {
-		delete(t.jobs, status.GetJob())
-		t.roster.Retire(status.GetJob())
-	}
+func (t *jobTracker) lead(c *supervise.Context, epoch int32) {
+	t.epoch, t.roster = epoch, roster.New(epoch)
+	t.scheduler = c.Start("scheduler", scheduler.New(t.Policy))
+	c.Every(time.Second, t.dropSilentWatchers)
 }

@@ -26,7 +26,7 @@ func (l *listener) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
 		c.Start("link", link.New(l.stream))
-	case *messages.KillJob:
+	case *messages.FollowJob:
 		l.heard = append(l.heard, m.GetJob())
 	case supervise.ChildStopped:
 		c.Exit(m.Err)
@@ -44,8 +44,8 @@ func TestStrangeMessagesAreDroppedAndAHugeOneEndsTheLink(t *testing.T) {
 		return envelope
 	}
 	for _, envelope := range []*anypb.Any{
-		wrap(&messages.KillJob{Job: "not UTF-8: \xff"}), wrap(&actor.PoisonPill{}),
-		{TypeUrl: "type.googleapis.com/troupe.FromALaterRelease"}, wrap(&messages.KillJob{Job: "last"}),
+		wrap(&messages.FollowJob{Job: "not UTF-8: \xff"}), wrap(&actor.PoisonPill{}),
+		{TypeUrl: "type.googleapis.com/troupe.FromALaterRelease"}, wrap(&messages.FollowJob{Job: "last"}),
 	} {
 		if _, err := protodelim.MarshalTo(ours, envelope); err != nil {
 			t.Fatal(err)

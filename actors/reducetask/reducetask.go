@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	maxFetchFailures = 4
-	firstBackOff     = 50 * time.Millisecond
+	firstBackOff = 50 * time.Millisecond
+	// Another node gets 25 s, which is long enough for its lease to run out if it is dead.
+	maxLocalFailures, maxRemoteFailures = 3, 9
 )
 
 type reduceTask struct {
@@ -107,8 +108,9 @@ func (t *reduceTask) childStopped(c *supervise.Context, stopped supervise.ChildS
 	}
 	delete(t.copiers, id)
 	t.Attempt.Inbox().Count(counters.FailedShuffles, 1)
-	if f.failures++; f.failures == maxFetchFailures {
-		t.Fail(c, fmt.Errorf("fetch the output of %s from %s: %w", f.output.GetAttempt().Name(), f.output.GetTracker(), stopped.Err))
+	if f.failures++; f.failures == maxRemoteFailures || f.failures == maxLocalFailures && f.output.GetTracker() == t.Order.GetTracker() {
+		t.Fail(c, fmt.Errorf("fetch the output of %s from %s: %w; check that node's scratch disk, and that others can reach its --advertise address",
+			f.output.GetAttempt().Name(), f.output.GetTracker(), stopped.Err))
 		return
 	}
 	c.After(firstBackOff<<f.failures, func() {

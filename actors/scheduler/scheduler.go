@@ -2,6 +2,9 @@
 package scheduler
 
 import (
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
@@ -11,17 +14,23 @@ import (
 
 type scheduler struct{ ledger *slots.Ledger }
 
-// New returns a Scheduler, which sends its Assignments and Prompts to its parent.
-func New() supervise.Actor { return scheduler{slots.NewLedger()} }
+// New returns a Scheduler, which sends what it decides to its parent.
+func New(policy slots.Policy) supervise.Actor { return scheduler{slots.NewLedger(policy)} }
 
 func (s scheduler) Receive(c *supervise.Context) {
-	var effects []proto.Message
 	switch m := c.Message().(type) {
+	case *actor.Started:
+		c.Every(time.Second, func() { send(c, s.ledger.Tick()) })
 	case *messages.Offer:
-		effects = s.ledger.Offer(m)
+		send(c, s.ledger.Offer(m))
 	case *messages.Demand:
-		effects = s.ledger.Demand(m)
+		send(c, s.ledger.Demand(m))
+	case *messages.TrackerLost:
+		s.ledger.Lost(m.GetTracker())
 	}
+}
+
+func send(c *supervise.Context, effects []proto.Message) {
 	for _, effect := range effects {
 		c.Send(c.Parent(), effect)
 	}

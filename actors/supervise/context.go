@@ -72,6 +72,18 @@ func (c *Context) Every(interval time.Duration, f func()) {
 	})
 }
 
+// Repeat runs work as Go does, each time an interval after the last has ended, and has the actor see its errors.
+func (c *Context) Repeat(interval time.Duration, work func(context.Context) error, failed func(error)) {
+	c.After(interval, func() {
+		c.Go(work, func(err error) {
+			if err != nil {
+				failed(err)
+			}
+			c.Repeat(interval, work, failed)
+		})
+	})
+}
+
 // Go runs work in a goroutine, which is cancelled when the actor stops, and then has the actor run done.
 func (c *Context) Go(work func(context.Context) error, done func(error)) {
 	Call(c, func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) }, func(_ struct{}, err error) { done(err) })

@@ -43,6 +43,11 @@ func (h quietHandler) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }
 
+// Props lets any actor system run an actor. Its goroutines count among this system's.
+func (s *System) Props(produce func() Actor) *actor.Props {
+	return actor.PropsFromProducer(func() actor.Actor { return newShell(produce(), s.log, &s.work) }, actor.WithSupervisor(stopOnFailure))
+}
+
 // A Root is an actor without a parent.
 type Root struct {
 	PID    *actor.PID

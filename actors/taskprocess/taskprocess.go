@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -27,7 +28,11 @@ import (
 
 // The engine's heap is tiny, so user code that allocates would have it collected every few
 // megabytes. This is never touched: it takes no memory itself, and spaces the collections.
-const ballastBytes = 8 << 20
+const (
+	ballastBytes = 24 << 20
+	// Garbage counts against the node's memory too, so less of it may build up than Go's default allows.
+	gcPercent = 40
+)
 
 // Is reports whether a TaskRunner started this process.
 func Is() bool { return os.Getenv(taskrunner.TaskVariable) != "" }
@@ -35,6 +40,9 @@ func Is() bool { return os.Getenv(taskrunner.TaskVariable) != "" }
 // Main serves a TaskRunner until its link closes, and then kills this process and its group.
 func Main(load task.Loader) {
 	ballast := make([]byte, ballastBytes)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	log := zerolog.New(os.Stderr).Level(zerolog.WarnLevel).With().Timestamp().Logger()
 	file := os.NewFile(taskrunner.LinkDescriptor, "link")
 	stream, err := net.FileConn(file)

@@ -8,11 +8,12 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
+	"github.com/troupe-mr/troupe/internal/identity"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -27,32 +28,53 @@ const (
 	outputDelay = time.Second
 )
 
-// Exec returns a Launcher of real processes, each in its own group. What they print goes to output.
-func Exec(output io.Writer) Launcher {
-	var outputMu sync.Mutex
-	return func(ctx context.Context, order *messages.RunAttempt) (*Process, error) {
-		ours, theirs, err := socketPair()
-		if err != nil {
-			return nil, fmt.Errorf("start a task process: %w", err)
-		}
-		defer theirs.Close()
-		printed := &tail{out: output, outMu: &outputMu}
-		cmd := exec.CommandContext(ctx, stillRunning(order.GetExecutable()))
-		cmd.Args = []string{order.GetExecutable()}
-		cmd.Env = append(os.Environ(), TaskVariable+"="+order.GetJob())
-		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = printed, printed, []*os.File{theirs}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-		cmd.WaitDelay = outputDelay
-		if err := cmd.Start(); err != nil {
-			return nil, errors.Join(fmt.Errorf("start a task process: %w", err), ours.Close())
-		}
-		return &Process{Stream: ours, Wait: func() error {
-			_ = cmd.Wait()   // the state says more
-			_ = cmd.Cancel() // for children that it has left
-			return describeExit(cmd.ProcessState, printed.String())
-		}}, nil
+// A Command says how to start a task process, beyond its executable.
+type Command struct {
+	// Dir is its working directory; by default, this process's.
+	Dir string
+	// Output gets what it prints.
+	Output io.Writer
+}
+
+// Secrets that the node needs, and the user's code does not.
+var withheld = []string{identity.SecretVariable, "CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "CONSUL_HTTP_AUTH", "CONSUL_CLIENT_KEY", "NOTIFY_SOCKET"}
+
+// Launch is a Launcher of a real process, in a group of its own.
+func (c Command) Launch(ctx context.Context, order *messages.RunAttempt) (*Process, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, fmt.Errorf("start a task process: %w", err)
 	}
+	defer theirs.Close()
+	printed := &tail{out: c.Output}
+	var cmd *exec.Cmd
+	for attempt := 1; ; attempt++ {
+		cmd = exec.CommandContext(ctx, stillRunning(order.GetExecutable()))
+		cmd.Args, cmd.Dir, cmd.Env = []string{order.GetExecutable()}, c.Dir, append(environment(), TaskVariable+"="+order.GetRun())
+		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = printed, printed, []*os.File{theirs}
+		cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, outputDelay
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		// A program that was just fetched is open for writing in any child that has forked but not yet started.
+		if err = cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || attempt == 100 {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start a task process: %w", err), ours.Close())
+	}
+	return &Process{Stream: ours, Wait: func() error {
+		_ = cmd.Wait()   // the state says more
+		_ = cmd.Cancel() // for children that it has left
+		return describeExit(cmd.ProcessState, printed.String())
+	}}, nil
+}
+
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(withheld, name)
+	})
 }
 
 // stillRunning keeps an embedded job on its own build if that is replaced while it runs.
@@ -96,16 +118,13 @@ func describeExit(state *os.ProcessState, printed string) error {
 
 // A tail passes output on, and keeps the end of it.
 type tail struct {
-	out   io.Writer
-	outMu *sync.Mutex
-	kept  []byte
+	out  io.Writer
+	kept []byte
 }
 
 func (t *tail) Write(b []byte) (int, error) {
 	t.kept = append(t.kept, b...)
 	t.kept = t.kept[max(len(t.kept)-tailBytes, 0):]
-	t.outMu.Lock()
-	defer t.outMu.Unlock()
 	_, _ = t.out.Write(b) // a closed terminal is no reason to fail a task
 	return len(b), nil
 }

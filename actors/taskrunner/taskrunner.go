@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/actors/link"
 	"github.com/troupe-mr/troupe/actors/supervise"
@@ -25,7 +26,8 @@ type Process struct {
 	Wait func() error
 }
 
-// A Launcher starts a task process for a job. The process is killed when ctx ends.
+// A Launcher starts a task process for a job, and may add to its first order what the process
+// needs to know of the node. The process is killed when ctx ends.
 type Launcher func(ctx context.Context, order *messages.RunAttempt) (*Process, error)
 
 // ErrKilled says that a process was ended from outside, not by what it ran.
@@ -49,8 +51,9 @@ func (r *taskRunner) Receive(c *supervise.Context) {
 	case *messages.RunAttempt:
 		if r.attempt = m.GetLaunch().GetAttempt(); r.kill == nil {
 			r.start(c, m)
+		} else {
+			r.forward(c, m)
 		}
-		r.forward(c, m)
 	case *messages.MapOutputs, *messages.CommitGranted:
 		r.forward(c, m)
 	case *messages.AttemptStatus:
@@ -71,6 +74,8 @@ func (r *taskRunner) forward(c *supervise.Context, m supervise.Message) {
 func (r *taskRunner) start(c *supervise.Context, order *messages.RunAttempt) {
 	var life context.Context
 	life, r.kill = context.WithCancel(c.Life())
+	order = proto.CloneOf(order)
+	r.early = append(r.early, order)
 	started := make(chan *Process, 1)
 	// One goroutine sees the process out, even if this actor stops while it is starting.
 	c.Go(func(context.Context) error {
@@ -79,7 +84,9 @@ func (r *taskRunner) start(c *supervise.Context, order *messages.RunAttempt) {
 			return err
 		}
 		process, err := r.launch(life, order)
-		if err != nil {
+		if life.Err() != nil && err != nil {
+			return ErrKilled
+		} else if err != nil {
 			return err
 		}
 		defer process.Stream.Close()

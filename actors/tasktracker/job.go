@@ -3,7 +3,6 @@ package tasktracker
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
@@ -12,10 +11,10 @@ import (
 	"github.com/troupe-mr/troupe/messages"
 )
 
-// A job is what a node has of one job.
+// A job is what a node has of one run of a job.
 type job struct {
-	id, localDir string
-	attempts     []*attempt // until acknowledged
+	run, localDir string
+	attempts      []*attempt // until acknowledged
 	// launched keeps a repeated order from running an attempt twice.
 	launched   map[messages.AttemptKey]bool
 	mapOutputs []*messages.MapOutput
@@ -41,9 +40,9 @@ type attempt struct {
 	forwarded int
 }
 
-func (j *job) report(tracker string) *messages.JobReport {
+func (j *job) report(tracker, address string) *messages.JobReport {
 	report := &messages.JobReport{
-		Job: j.id, Tracker: tracker, MapOutputs: int32(len(j.mapOutputs)), ReleasedShuffles: slices.Clone(j.released), Purged: j.purge == purged,
+		Run: j.run, Tracker: tracker, Address: address, MapOutputs: int32(len(j.mapOutputs)), ReleasedShuffles: slices.Clone(j.released), Purged: j.purge == purged,
 	}
 	for _, a := range j.attempts {
 		report.Attempts = append(report.Attempts, a.status)
@@ -56,10 +55,14 @@ func (a *attempt) among(ids []*messages.AttemptID) bool {
 }
 
 func (t *taskTracker) follow(c *supervise.Context, orders *messages.Orders) {
-	j := t.jobs[orders.GetJob()]
+	j := t.jobs[orders.GetRun()]
 	if j == nil {
-		j = &job{id: orders.GetJob(), localDir: filepath.Join(t.LocalDir, jobdir.ScratchName(orders.GetJob())), launched: map[messages.AttemptKey]bool{}}
-		t.jobs[j.id] = j
+		localDir, ok := jobdir.Scratch(t.LocalDir, orders.GetRun())
+		if !ok {
+			return
+		}
+		j = &job{run: orders.GetRun(), localDir: localDir, launched: map[messages.AttemptKey]bool{}}
+		t.jobs[j.run] = j
 	}
 	if j.forget = j.forget || orders.GetForget(); j.forget || orders.GetPurge() || j.purge != inUse {
 		t.purge(c, j)
@@ -82,7 +85,9 @@ func (t *taskTracker) follow(c *supervise.Context, orders *messages.Orders) {
 	for _, r := range t.runners {
 		if r.job == j && r.attempt != nil {
 			r.forwardMapOutputs(c)
-			if r.attempt.among(orders.GetCommit()) {
+			if r.attempt.among(orders.GetKill()) {
+				r.end(c)
+			} else if r.attempt.among(orders.GetCommit()) {
 				c.Send(r.pid, &messages.CommitGranted{Attempt: r.attempt.status.GetAttempt()})
 			}
 		}
@@ -98,7 +103,7 @@ func (t *taskTracker) queue(j *job, orders *messages.Orders, launch *messages.La
 		job:    j,
 		status: &messages.AttemptStatus{Attempt: launch.GetAttempt(), State: messages.AttemptStatus_STATE_RUNNING},
 		order: &messages.RunAttempt{
-			Job: j.id, JobDir: orders.GetJobDir(), Executable: orders.GetExecutable(), LocalDir: j.localDir, MemoryBytes: t.SlotMemoryBytes, Launch: launch,
+			Run: j.run, Tracker: t.Name, JobDir: orders.GetJobDir(), Executable: orders.GetExecutable(), LocalDir: j.localDir, MemoryBytes: t.SlotMemoryBytes, Launch: launch,
 		},
 	}
 	j.attempts, t.waiting = append(j.attempts, a), append(t.waiting, a)
@@ -124,7 +129,7 @@ func (t *taskTracker) purge(c *supervise.Context, j *job) {
 		}
 	case purged:
 		if j.forget {
-			delete(t.jobs, j.id)
+			delete(t.jobs, j.run)
 		}
 	}
 }

@@ -4,6 +4,7 @@ package tasktracker
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
@@ -23,23 +24,31 @@ type Config struct {
 	Slots           int
 	SlotMemoryBytes int64
 	// LocalDir gets a directory for each job.
-	LocalDir   string
-	Launch     taskrunner.Launcher
-	JobTracker *actor.PID
+	LocalDir string
+	Launch   taskrunner.Launcher
+	// Leader returns the JobTracker, or nil while there is none.
+	Leader func() *actor.PID
+	// Address is where other nodes fetch map outputs.
+	Address string
 }
 
 type taskTracker struct {
 	Config
-	sequence uint64
-	jobs     map[string]*job
-	runners  []*runner
+	incarnation         int64
+	sequence            uint64
+	epoch               int32 // the latest that has sent orders
+	draining, announced bool
+	jobs                map[string]*job
+	runners             []*runner
 	// waiting holds attempts whose slot is still taken by a process that is being ended.
 	waiting []*attempt
 	started int // runners, for their names
 }
 
 // New returns a TaskTracker.
-func New(config Config) supervise.Actor { return &taskTracker{Config: config, jobs: map[string]*job{}} }
+func New(config Config) supervise.Actor {
+	return &taskTracker{Config: config, incarnation: time.Now().UnixNano(), jobs: map[string]*job{}}
+}
 
 func (t *taskTracker) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
@@ -49,7 +58,13 @@ func (t *taskTracker) Receive(c *supervise.Context) {
 	case *messages.Prompt:
 		t.heartbeat(c)
 	case *messages.Orders:
-		t.follow(c, m)
+		if m.GetEpoch() >= t.epoch {
+			t.epoch = m.GetEpoch()
+			t.follow(c, m)
+		}
+	case *messages.Drain:
+		t.draining = true
+		t.heartbeat(c)
 	case *messages.AttemptStatus:
 		t.attemptReported(c, t.runner(c.Sender()), m)
 	case supervise.ChildStopped:
@@ -57,11 +72,25 @@ func (t *taskTracker) Receive(c *supervise.Context) {
 	}
 }
 
+// heartbeat also ends a drain. The first beat of one only announces it, as orders may be on their way.
 func (t *taskTracker) heartbeat(c *supervise.Context) {
 	t.sequence++
-	beat := &messages.Heartbeat{Tracker: t.Name, Sequence: t.sequence, Slots: int32(t.Slots), SlotMemoryBytes: t.SlotMemoryBytes}
-	for _, id := range slices.Sorted(maps.Keys(t.jobs)) {
-		beat.Jobs = append(beat.Jobs, t.jobs[id].report(t.Name))
+	beat := &messages.Heartbeat{
+		Tracker: t.Name, Incarnation: t.incarnation, Sequence: t.sequence, Address: t.Address, Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Slots: int32(t.Slots), SlotMemoryBytes: t.SlotMemoryBytes, Draining: t.draining, Leaving: t.announced && len(t.jobs) == 0,
 	}
-	c.Request(t.JobTracker, beat)
+	for _, r := range t.runners {
+		if r.attempt != nil {
+			beat.Running++
+		}
+	}
+	for _, run := range slices.Sorted(maps.Keys(t.jobs)) {
+		beat.Jobs = append(beat.Jobs, t.jobs[run].report(t.Name, t.Address))
+	}
+	if leader := t.Leader(); leader != nil {
+		c.Request(leader, beat)
+	}
+	if t.announced = t.draining; beat.GetLeaving() {
+		c.Send(c.Parent(), &messages.Drain{})
+	}
 }

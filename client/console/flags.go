@@ -7,22 +7,27 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
 	"github.com/troupe-mr/troupe/client"
 	"github.com/troupe-mr/troupe/internal/cli"
+	"github.com/troupe-mr/troupe/internal/config"
 )
 
 // Flags are the options of every command that runs jobs.
 type Flags struct {
 	Help bool
 
-	set                  *pflag.FlagSet
-	options              client.Options
-	request              client.Request
-	json, quiet, verbose bool
+	set     *pflag.FlagSet
+	options client.Options
+	request client.Request
+	detach  bool
+	// keys counts the jobs of a driver, each of which needs a key of its own.
+	keys atomic.Int64
+	Printer
 }
 
 // NewFlags returns the options at their defaults.
@@ -35,23 +40,35 @@ func NewFlags(program string) *Flags {
 	s.BoolVar(&f.request.Overwrite, "overwrite", false, "replace an earlier job's output, once this job has succeeded")
 	s.VarP(cli.Properties(o.Properties), "define", "D", "set a property")
 	s.StringArrayVar(&o.ConfFiles, "conf", nil, "read properties from a Hadoop XML `file`")
+	AddClusterFlags(s, o)
+	s.BoolVarP(&o.Local, "local", "l", false, "run embedded, even if a cluster is named")
+	s.StringVar(&o.Program, "program", "", "ship this `file`, a build for the nodes' platform")
+	s.BoolVar(&f.detach, "detach", false, "print the id of the job on a cluster, and do not wait for it")
+	s.StringVar(&f.request.Key, "job-key", "", "attach to the job that was submitted to the cluster with this `key`, if there is one")
 	s.IntVar(&o.Slots, "slots", 0, "tasks that run at once (default: the cores)")
 	s.Var((*cli.Size)(&o.MemoryBytes), "memory", "memory of all slots together, as 512M (default: half the machine's)")
 	s.StringVar(&o.LocalDir, "dir", "", "`directory` for scratch files (default: $TMPDIR)")
 	s.StringVar(&o.Home, "home", "", "`directory` for jobs (default: $TROUPE_HOME, or ~/.troupe)")
 	s.BoolVar(&o.InProcess, "in-process", false, "run tasks inside this process, for a debugger")
-	s.BoolVar(&f.json, "json", false, "print each job's result as a line of JSON")
-	s.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
-	s.BoolVarP(&f.verbose, "verbose", "v", false, "print every counter")
+	f.AddFlags(s)
 	s.BoolVarP(&f.Help, "help", "h", false, "print this help")
 	return f
 }
 
+// AddClusterFlags adds the options that say which cluster to talk to.
+func AddClusterFlags(s *pflag.FlagSet, o *client.Options) {
+	s.StringVar(&o.Cluster, "cluster", "", "consul://HOST:PORT[/NAME], or a node's HOST:PORT (default: $TROUPE_CLUSTER)")
+	s.StringVar(&o.SecretFile, "secret-file", "", "`file` with the cluster's secret (default: $TROUPE_SECRET_FILE, or ~/.troupe/secret)")
+}
+
+// Detached reports whether Run returns before its job has ended.
+func (f *Flags) Detached() bool { return f.detach }
+
 // Parse takes the options out of a command line, wherever they stand, and returns the rest.
 func (f *Flags) Parse(line []string) ([]string, error) {
 	err := f.set.Parse(cli.Respell(f.set, line))
-	if err == nil && f.set.Changed("reducers") && f.request.Reducers < 1 {
-		err = errors.New("--reducers must be 1 or more")
+	if err == nil && f.set.Changed("reducers") && (f.request.Reducers < 1 || f.request.Reducers > config.MaxPartitions) {
+		err = fmt.Errorf("--reducers must be from 1 to %d", config.MaxPartitions)
 	}
 	if err != nil {
 		return nil, cli.Usage(fmt.Errorf("%w; see --help", err))
@@ -70,5 +87,34 @@ func (f *Flags) WithClient(ctx context.Context, use func(*client.Client) error) 
 		return err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
+	if f.detach && c.Embedded() {
+		return cli.Usage(errors.New("--detach needs a cluster, as an embedded job ends with its program; add --cluster"))
+	}
+	for _, name := range []string{"slots", "memory", "dir", "home"} {
+		if f.set.Changed(name) && !c.Embedded() {
+			f.options.Log.Warn().Msgf("--%s is ignored: a cluster's nodes have their own", name)
+		}
+	}
 	return use(c)
+}
+
+// Run runs a job, with progress and a summary on standard error.
+func (f *Flags) Run(ctx context.Context, c *client.Client, job client.Definition, args []string) (*client.Result, error) {
+	request := f.request
+	request.Job, request.Args, request.Progress = job, args, f.Progress(!c.Embedded() && !f.detach)
+	if n := f.keys.Add(1); n > 1 && request.Key != "" {
+		request.Key += fmt.Sprint("#", n)
+	}
+	if f.detach {
+		submitted, err := c.Submit(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		return new(client.Result), Print(&f.Printer, submitted.Status(), submitted.ID+"\n")
+	}
+	result, err := c.Run(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return result, f.Result(result)
 }

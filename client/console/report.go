@@ -1,7 +1,6 @@
 package console
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,70 +10,96 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/troupe-mr/troupe/client"
 	"github.com/troupe-mr/troupe/internal/counters"
 )
 
 const progressInterval = time.Second
 
-// Run runs a job, with progress and a summary on standard error.
-func (f *Flags) Run(ctx context.Context, c *client.Client, job client.Definition, args []string) (*client.Result, error) {
-	request := f.request
-	request.Job, request.Args = job, args
-	if !f.quiet {
-		request.Progress = progressPrinter()
-	}
-	result, err := c.Run(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	if !f.quiet {
-		fmt.Fprint(os.Stderr, summary(result, f.verbose))
-	}
-	if f.json {
-		return result, json.NewEncoder(os.Stdout).Encode(result)
-	}
-	return result, nil
+// A Printer shows jobs as its options say.
+type Printer struct{ JSON, Quiet, Verbose bool }
+
+// AddFlags adds its options.
+func (p *Printer) AddFlags(s *pflag.FlagSet) {
+	s.BoolVar(&p.JSON, "json", false, "print results as lines of JSON")
+	s.BoolVarP(&p.Quiet, "quiet", "q", false, "print no progress and no summary")
+	s.BoolVarP(&p.Verbose, "verbose", "v", false, "print every counter")
 }
 
-// progressPrinter prints a line now and then, and none for a job that is over at once.
-func progressPrinter() func(client.Progress) {
-	last := time.Now()
-	return func(p client.Progress) {
-		if time.Since(last) < progressInterval {
-			return
+// Printable is what can be printed as JSON.
+type Printable interface {
+	client.Status | []client.Status | []client.Node | *client.Result
+}
+
+// Print writes a result to standard output: as JSON if that was asked for, or else as text.
+func Print[T Printable](p *Printer, result T, text string) error {
+	if p.JSON {
+		return json.NewEncoder(os.Stdout).Encode(result)
+	}
+	_, err := fmt.Print(text)
+	return err
+}
+
+// Result shows a job that has succeeded.
+func (p *Printer) Result(r *client.Result) error {
+	if !p.Quiet {
+		count := func(name counters.Name) int64 { return r.Counter(name.Group, name.Name) }
+		fmt.Fprintf(os.Stderr, "%s succeeded in %.2f s: read %d records, wrote %d bytes\n%s",
+			Escape(r.Name), r.Elapsed.Seconds(), count(counters.MapInputRecords), count(counters.BytesWritten), p.Counters(r.Counters))
+	}
+	if !p.JSON {
+		return nil
+	}
+	return Print(p, r, "")
+}
+
+// Progress returns a function that prints a line now and then, and none for a job that is
+// over at once. With announce set it first prints the job's id.
+func (p *Printer) Progress(announce bool) func(client.Status) {
+	last, lastLine := time.Now(), ""
+	return func(s client.Status) {
+		if announce && !p.Quiet {
+			fmt.Fprintln(os.Stderr, "submitted", s.ID)
 		}
-		last = time.Now()
-		var stages []string
-		for _, s := range p.Stages {
-			line := fmt.Sprintf("%s %d/%d", s.Name, s.Done, s.Tasks)
-			if s.FailedAttempts > 0 {
-				line += fmt.Sprintf(" (%d failed)", s.FailedAttempts)
-			}
-			stages = append(stages, line)
+		announce = false
+		if line := Stages(s); !p.Quiet && line != lastLine && time.Since(last) >= progressInterval {
+			last, lastLine = time.Now(), line
+			fmt.Fprintln(os.Stderr, line)
 		}
-		fmt.Fprintln(os.Stderr, strings.Join(stages, ", "))
 	}
 }
 
-func summary(r *client.Result, allCounters bool) string {
-	count := func(name counters.Name) int64 { return r.Counter(name.Group, name.Name) }
+// Stages sums up a job's stages in a line.
+func Stages(s client.Status) string {
+	var stages []string
+	for _, stage := range s.Stages {
+		line := fmt.Sprintf("%s %d/%d", stage.Name, stage.Done, stage.Tasks)
+		if stage.FailedAttempts > 0 {
+			line += fmt.Sprintf(" (%d failed)", stage.FailedAttempts)
+		}
+		stages = append(stages, line)
+	}
+	return strings.Join(stages, ", ")
+}
+
+// Counters lists the job's own counters, and with Verbose the engine's too.
+func (p *Printer) Counters(all client.Counters) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s succeeded in %.2f s: read %d records, wrote %d bytes\n",
-		r.Name, r.Elapsed.Seconds(), count(counters.MapInputRecords), count(counters.BytesWritten))
-	for _, group := range slices.Sorted(maps.Keys(r.Counters)) {
-		if allCounters || !counters.OfEngine(group) {
-			fmt.Fprintf(&b, "  %s\n", printable(group))
-			for _, name := range slices.Sorted(maps.Keys(r.Counters[group])) {
-				fmt.Fprintf(&b, "    %s=%d\n", printable(name), r.Counters[group][name])
+	for _, group := range slices.Sorted(maps.Keys(all)) {
+		if p.Verbose || !counters.OfEngine(group) {
+			fmt.Fprintf(&b, "  %s\n", Escape(group))
+			for _, name := range slices.Sorted(maps.Keys(all[group])) {
+				fmt.Fprintf(&b, "    %s=%d\n", Escape(name), all[group][name])
 			}
 		}
 	}
 	return b.String()
 }
 
-// printable keeps a name that came from the data from steering the terminal.
-func printable(name string) string {
+// Escape keeps a name that a user or the data has chosen from steering the terminal.
+func Escape(name string) string {
 	quoted := strconv.Quote(name)
 	return quoted[1 : len(quoted)-1]
 }

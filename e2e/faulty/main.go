@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +14,9 @@ import (
 	"github.com/troupe-mr/troupe/mr"
 )
 
-func main() { mr.Main(mr.Define("Obey", obey), mr.Define("HotKey", hotKey)) }
+func main() {
+	mr.Main(mr.Define("Obey", obey), mr.Define("HotKey", hotKey), mr.Define("Lookup", lookup))
+}
 
 // obey copies its input, and does what some lines say. It signals to the test through files in a directory.
 func obey(p *mr.Plan) {
@@ -34,6 +37,8 @@ func act(order, signals string) error {
 	case "exit":
 		fmt.Fprintln(os.Stderr, "last words")
 		os.Exit(3)
+	case "print":
+		fmt.Println(os.Environ())
 	case "wait":
 		return wait(signals)
 	}
@@ -73,4 +78,13 @@ func hotKey(p *mr.Plan) {
 		out.Emit(key, n)
 		return nil
 	}).WriteText(p.Arg("out"))
+}
+
+// lookup puts the content of a small file beside each line.
+func lookup(p *mr.Plan) {
+	in, out, table := p.Arg("in"), p.Arg("out"), mr.Broadcast(p, p.Arg("table"), io.ReadAll)
+	mr.Map(mr.Lines(p, in), func(_ int64, line []byte, out *mr.Out[[]byte, []byte]) error {
+		out.Emit(line, table.Get())
+		return nil
+	}).WriteText(out)
 }

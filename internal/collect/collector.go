@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/troupe-mr/troupe/internal/background"
 	"github.com/troupe-mr/troupe/internal/merge"
 	"github.com/troupe-mr/troupe/internal/run"
 	"github.com/troupe-mr/troupe/internal/sortbuf"
@@ -36,7 +37,7 @@ type Collector struct {
 	config       Config
 	active, idle *sortbuf.Buffer
 	blocks       [][]byte
-	spilling     chan error // not nil while idle is being spilled
+	spilling     background.Step // of idle
 	file         *runFile
 
 	// Records counts those added, and Spilled those written; the latter is complete after Finish.
@@ -73,7 +74,7 @@ func (c *Collector) Add(partition int, key, value []byte) error {
 }
 
 func (c *Collector) spillAndAdd(partition int, key, value []byte) error {
-	if err := c.wait(); err != nil {
+	if err := c.spilling.Wait(); err != nil {
 		return err
 	}
 	if c.active.Len() > 0 {
@@ -81,31 +82,22 @@ func (c *Collector) spillAndAdd(partition int, key, value []byte) error {
 			c.idle = c.newBuffer()
 		}
 		c.active, c.idle = c.idle, c.active
-		full, spilling := c.idle, make(chan error, 1)
-		go func() { spilling <- c.spill(full) }()
-		c.spilling = spilling
+		full := c.idle
+		c.spilling.Start(func() error { return c.spill(full) })
 	}
 	if c.active.Add(partition, key, value) {
 		return nil
 	}
 	// A record larger than the buffer is a run of its own, after those before it.
-	if err := c.wait(); err != nil {
-		return err
-	}
-	return c.writeRun(func(p int) error {
-		if p == partition {
-			c.file.Append(key, value)
-		}
-		return nil
+	c.spilling.Start(func() error {
+		return c.writeRun(func(p int) error {
+			if p == partition {
+				c.file.Append(key, value)
+			}
+			return nil
+		})
 	})
-}
-
-func (c *Collector) wait() error {
-	spilling := c.spilling
-	if c.spilling = nil; spilling == nil {
-		return nil
-	}
-	return <-spilling
+	return c.spilling.Wait()
 }
 
 func (c *Collector) spill(buffer *sortbuf.Buffer) error {
@@ -137,7 +129,7 @@ func (c *Collector) writeRun(writeSegment func(partition int) error) error {
 
 // Finish writes what is left, moves the file to path, and returns its size.
 func (c *Collector) Finish(ctx context.Context, path string) (sizeBytes int64, err error) {
-	if err := c.wait(); err != nil {
+	if err := c.spilling.Wait(); err != nil {
 		return 0, err
 	}
 	if c.active.Len() > 0 {
@@ -157,6 +149,14 @@ func (c *Collector) Finish(ctx context.Context, path string) (sizeBytes int64, e
 		}
 	}
 	return c.file.Size(), os.Rename(c.file.os.Name(), path)
+}
+
+// PartitionBytes returns the size of a partition, after Finish.
+func (c *Collector) PartitionBytes(partition int) (sizeBytes int64) {
+	for run := range c.file.Runs() {
+		sizeBytes += c.file.Extent(run, partition).Size
+	}
+	return sizeBytes
 }
 
 // mergeRuns replaces the file with one of a single run.
@@ -199,7 +199,7 @@ func (c *Collector) mergeSegments(ctx context.Context, segments []merge.Segment)
 
 // Close waits for the spill under way, and gives back the memory.
 func (c *Collector) Close() error {
-	err := c.wait()
+	err := c.spilling.Wait()
 	c.freeBlocks()
 	return errors.Join(err, c.file.os.Close())
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,11 +78,13 @@ func checkReplaceable(ctx context.Context, store storage.Store, output *messages
 	return true, nil
 }
 
+var partName = regexp.MustCompile(`^part-([mr]-)?\d{5,}(\..*)?$`)
+
 // writtenByJob also takes the checksum files of Hadoop, and what macOS leaves where it looks.
 func writtenByJob(entry storage.Info) bool {
 	name := entry.Name
 	if checked, ok := strings.CutSuffix(name, ".crc"); ok {
 		name = strings.TrimPrefix(checked, ".")
 	}
-	return !entry.Dir && (strings.HasPrefix(name, "part-") || name == successFile || name == ".DS_Store")
+	return !entry.Dir && (partName.MatchString(name) || name == successFile || name == ".DS_Store")
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -28,6 +29,9 @@ var (
 	ErrHeld   = errors.New("is held by another job")
 )
 
+// ErrLost says that files that a job had written for an output are gone.
+var ErrLost = errors.New("have been removed")
+
 // An Output is one output of one job, on a storage with its own way of committing.
 type Output interface {
 	// Create starts one of an attempt's files. It fails unless the job's claim can be seen from here.
@@ -36,7 +40,9 @@ type Output interface {
 	Commit(ctx context.Context, attempt *messages.AttemptID) error
 
 	claim(ctx context.Context, claim *messages.Claim) error
-	publish(ctx context.Context, winners []*messages.AttemptID) error
+	// verify changes nothing, and fails if publish would.
+	verify(ctx context.Context, winners []winner) error
+	publish(ctx context.Context, winners []winner) error
 	// release gives up the claim, and discards all that has not been published.
 	release(ctx context.Context) error
 }
@@ -47,23 +53,27 @@ func Open(job string, output *messages.Output) (Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	if tree, ok := store.(storage.Tree); ok {
-		return newRenamer(tree, job, output), nil
+	switch store := store.(type) {
+	case storage.Tree:
+		return &renamer{newStaging(job, output), store}, nil
+	case storage.Bucket:
+		return &uploader{staging: newStaging(job, output), bucket: store}, nil
+	default:
+		return nil, fmt.Errorf("output %s: its storage cannot be written", output.GetPath())
 	}
-	return nil, fmt.Errorf("output %s: its storage cannot be written", output.GetPath())
 }
 
+// eachOutput goes on after an error, so that one output holds up no other.
 func eachOutput(plan *messages.Plan, do func(index int32, o Output) error) error {
+	var errs []error
 	for i, output := range plan.GetOutputs() {
 		o, err := Open(plan.GetJob(), output)
 		if err == nil {
 			err = do(int32(i), o)
 		}
-		if err != nil {
-			return err
-		}
+		errs = append(errs, err)
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // Claim reserves all of a job's outputs. After an error, Finish gives back those it got.
@@ -73,9 +83,19 @@ func Claim(ctx context.Context, plan *messages.Plan) error {
 	return eachOutput(plan, func(_ int32, o Output) error { return o.claim(ctx, claim) })
 }
 
-// Finish proposes an outcome, follows the one that stands, and reports whether that is
-// to publish. After an error it can be called again.
+// Finish proposes an outcome, follows the one that stands, and reports whether that is to
+// publish. After an error it can be called again, unless that is ErrLost.
+//
+// A proposal to publish is first checked against every output, and turned into an abort
+// if one could not follow it, so that a job that fails seldom has a commit to resume.
 func Finish(ctx context.Context, job *jobdir.Job, proposal *messages.Outcome) (published bool, err error) {
+	var obstacle error
+	if proposal.GetPublish() {
+		obstacle = eachOutput(job.Plan, func(index int32, o Output) error { return o.verify(ctx, winnersOf(job.Plan, proposal, index)) })
+	}
+	if obstacle != nil {
+		proposal = &messages.Outcome{}
+	}
 	outcome, err := job.Decide(ctx, proposal)
 	if errors.Is(err, jobdir.ErrUndecided) && !proposal.GetPublish() {
 		// The disk may be full of the very files that an abort discards.
@@ -84,18 +104,60 @@ func Finish(ctx context.Context, job *jobdir.Job, proposal *messages.Outcome) (p
 	if err != nil {
 		return false, err
 	}
-	return outcome.GetPublish(), eachOutput(job.Plan, func(index int32, o Output) error {
-		if outcome.GetPublish() {
-			if err := o.publish(ctx, winnersOf(job.Plan, outcome, index)); err != nil {
-				return err
-			}
+	if outcome.GetPublish() {
+		if obstacle = publish(ctx, job, outcome); obstacle != nil && !errors.Is(obstacle, ErrLost) {
+			return true, obstacle
 		}
-		return o.release(ctx)
-	})
+	}
+	return outcome.GetPublish(), errors.Join(obstacle, eachOutput(job.Plan, func(_ int32, o Output) error { return o.release(ctx) }))
 }
 
-func winnersOf(plan *messages.Plan, outcome *messages.Outcome, output int32) []*messages.AttemptID {
-	return slices.DeleteFunc(slices.Clone(outcome.GetWinners()), func(a *messages.AttemptID) bool {
-		return !slices.Contains(plan.GetStages()[a.GetStage()].Targets(messages.Sink_KIND_OUTPUT), output)
+// Abandon is Finish with a proposal to abort, for the job in a directory. One that was never written claims nothing.
+func Abandon(ctx context.Context, jobDir string) (published bool, err error) {
+	job, err := jobdir.Load(ctx, jobDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return Finish(ctx, job, &messages.Outcome{})
+}
+
+// publish leaves a mark before any staging is released. Without it, staging that is gone has been lost.
+func publish(ctx context.Context, job *jobdir.Job, outcome *messages.Outcome) error {
+	if done, err := job.Published(ctx); done || err != nil {
+		return err
+	}
+	err := eachOutput(job.Plan, func(index int32, o Output) error {
+		output := job.Plan.GetOutputs()[index]
+		err := o.publish(ctx, winnersOf(job.Plan, outcome, index))
+		if err != nil && !errors.Is(err, ErrLost) {
+			return fmt.Errorf("publish %s: %w; the results are kept through %s, and are published once that is mended",
+				output.GetPath(), err, newStaging(job.Plan.GetJob(), output).own())
+		}
+		return err
 	})
+	if err == nil {
+		return job.MarkPublished(ctx)
+	}
+	if done, _ := job.Published(ctx); done { // by another, meanwhile
+		return nil
+	}
+	return err
+}
+
+// A winner is an attempt whose files are to be published in one output.
+type winner struct {
+	*messages.AttemptID
+	files int
+}
+
+func winnersOf(plan *messages.Plan, outcome *messages.Outcome, output int32) (winners []winner) {
+	for _, attempt := range outcome.GetWinners() {
+		targets := plan.GetStages()[attempt.GetStage()].Targets(messages.Sink_KIND_OUTPUT)
+		if files := len(slices.DeleteFunc(targets, func(t int32) bool { return t != output })); files > 0 {
+			winners = append(winners, winner{attempt, files})
+		}
+	}
+	return winners
 }

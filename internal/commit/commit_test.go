@@ -115,12 +115,47 @@ func TestASecondJobIsToldWhoHoldsTheOutput(t *testing.T) {
 	finish(t, first, attempt(t, first, 0, "first"), true)
 }
 
-func TestAFileAddedMeanwhileStopsThePublishingUntilItIsMoved(t *testing.T) {
+func TestWhatStandsInTheWayOfPublishingAbortsTheJob(t *testing.T) {
+	for want, obstruct := range map[error]func(root string) error{
+		commit.ErrExists: func(root string) error { return os.WriteFile(filepath.Join(root, "out/part-list.txt"), nil, 0o600) },
+		commit.ErrLost: func(root string) error {
+			parts, _ := filepath.Glob(filepath.Join(root, ".out.troupe/*/*/part-*"))
+			return os.Remove(parts[0])
+		},
+	} {
+		root, out := published(t)
+		job := newJob(t, out, true)
+		check(t, commit.Claim(t.Context(), job.Plan))
+		winners := attempt(t, job, 0, "new")
+		check(t, obstruct(root))
+		if published, err := commit.Finish(t.Context(), job, winners); published || !errors.Is(err, want) {
+			t.Fatalf("published: %v, error %v", published, err)
+		}
+		check(t, os.RemoveAll(filepath.Join(out, "part-list.txt")))
+		finish(t, job, &messages.Outcome{}, false)
+		wantTree(t, root, oldTree)
+	}
+}
+
+func TestTheOldOutputDoesNotPassForLostResults(t *testing.T) {
+	root, out := published(t)
+	job := newJob(t, out, true)
+	check(t, commit.Claim(t.Context(), job.Plan))
+	_, err := job.Decide(t.Context(), attempt(t, job, 0, "new"))
+	check(t, errors.Join(err, os.RemoveAll(filepath.Join(root, ".out.troupe"))))
+	if _, err := commit.Finish(t.Context(), job, &messages.Outcome{}); !errors.Is(err, commit.ErrLost) {
+		t.Fatal(err)
+	}
+	wantTree(t, root, oldTree)
+}
+
+func TestAFileAddedAfterTheOutcomeStopsThePublishingUntilItIsMoved(t *testing.T) {
 	root, out := published(t)
 	job := newJob(t, out, true)
 	check(t, commit.Claim(t.Context(), job.Plan))
 	winners := attempt(t, job, 0, "new")
-	check(t, os.WriteFile(filepath.Join(out, "notes"), nil, 0o600))
+	_, err := job.Decide(t.Context(), winners)
+	check(t, errors.Join(err, os.WriteFile(filepath.Join(out, "notes"), nil, 0o600)))
 	if _, err := commit.Finish(t.Context(), job, winners); !errors.Is(err, commit.ErrExists) {
 		t.Fatal(err)
 	}

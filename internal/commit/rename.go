@@ -2,16 +2,15 @@ package commit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
+	"slices"
 
-	"github.com/zeebo/xxh3"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/troupe-mr/troupe/internal/failure"
 	"github.com/troupe-mr/troupe/internal/storage"
 	"github.com/troupe-mr/troupe/messages"
 )
@@ -27,81 +26,47 @@ import (
 // The staging directory is built, and taken apart, under a private name, so that
 // the shared name never stands without its claim.
 type renamer struct {
-	tree             storage.Tree
-	job              string
-	output           *messages.Output
-	staging, private string
+	staging
+	tree storage.Tree
 }
 
-const (
-	claimFile = "claim"
-	// Leaves room for the suffixes within a file name of 255 bytes.
-	maxStemBytes = 200
-)
-
-func newRenamer(tree storage.Tree, job string, output *messages.Output) *renamer {
-	stem := path.Base(output.GetPath())
-	if len(stem) > maxStemBytes {
-		stem = fmt.Sprintf("%x", xxh3.HashString(stem))
-	}
-	hidden := storage.Join(storage.Parent(output.GetPath()), "."+stem)
-	return &renamer{tree: tree, job: job, output: output, staging: hidden + ".troupe", private: hidden + "." + job}
-}
-
-func (r *renamer) own(names ...string) string {
-	return storage.Join(r.staging, append([]string{r.job}, names...)...)
-}
-
-func (r *renamer) exists(ctx context.Context, location string) (bool, error) {
-	_, err := r.tree.Stat(ctx, location)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil, err
-}
+func (r *renamer) private() string { return r.hidden + "." + r.job }
 
 func (r *renamer) claim(ctx context.Context, claim *messages.Claim) error {
 	data, err := proto.Marshal(claim)
 	if err != nil {
 		return err
 	}
-	if err := r.tree.MkdirAll(ctx, storage.Join(r.private, r.job, "new")); err != nil {
+	if err := cmp.Or(r.makeDurably(ctx, storage.Parent(r.hidden)), r.tree.MkdirAll(ctx, storage.Join(r.private(), r.job, "new"))); err != nil {
 		return fmt.Errorf("output %s: %w; a job needs to write in the directory that will hold its output", r.output.GetPath(), err)
 	}
-	if err := storage.WriteFile(ctx, r.tree, storage.Join(r.private, claimFile), bytes.NewReader(data)); err != nil {
+	if err := storage.WriteFile(ctx, r.tree, storage.Join(r.private(), claimFile), bytes.NewReader(data)); err != nil {
 		return err
 	}
-	if err := r.tree.Rename(ctx, r.private, r.staging); err != nil {
-		if data, readErr := storage.ReadFile(ctx, r.tree, storage.Join(r.staging, claimFile)); readErr == nil {
-			return heldError(r.output, data, r.staging)
-		}
-		return fmt.Errorf("claim output %s: %w", r.output.GetPath(), err)
+	if err := r.tree.Rename(ctx, r.private(), r.dir()); err != nil {
+		return r.refusal(ctx, r.tree, err)
 	}
 	// Another job may have published since Check.
 	_, err = checkReplaceable(ctx, r.tree, r.output)
 	return err
 }
 
-func heldError(output *messages.Output, claim []byte, staging string) error {
-	holder := &messages.Claim{}
-	_ = proto.Unmarshal(claim, holder) // a damaged claim still holds
-	return fmt.Errorf("output %s %w: %s, submitted by %s from process %d on %s; wait for it or choose another path, and only if that job is gone for good remove %s",
-		output.GetPath(), ErrHeld, holder.GetJob(), holder.GetUser(), holder.GetProcess(), holder.GetHost(), staging)
+// makeDurably makes a directory that is missing, so that a loss of power cannot take it and the output in it.
+func (r *renamer) makeDurably(ctx context.Context, dir string) error {
+	if exists, err := storage.Exists(ctx, r.tree, dir); exists || err != nil {
+		return err
+	}
+	return cmp.Or(r.makeDurably(ctx, storage.Parent(dir)), r.tree.MkdirAll(ctx, dir), r.tree.SyncDir(ctx, storage.Parent(dir)))
 }
 
 func (r *renamer) Create(ctx context.Context, attempt *messages.AttemptID, name string) (storage.Writer, error) {
 	err := r.tree.Mkdir(ctx, r.own(attempt.Name()))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, unseenError(r.output, r.own())
+		return nil, r.unseen()
 	} else if err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return r.tree.Create(ctx, r.own(attempt.Name(), name))
-}
-
-func unseenError(output *messages.Output, staging string) error {
-	return failure.Permanent(fmt.Errorf("output %s is not on storage that every node shares, or the job's staging directory %s has been removed; use a path that all nodes see",
-		output.GetPath(), staging))
 }
 
 func (r *renamer) Commit(ctx context.Context, attempt *messages.AttemptID) error {
@@ -111,26 +76,42 @@ func (r *renamer) Commit(ctx context.Context, attempt *messages.AttemptID) error
 	return r.tree.Rename(ctx, r.own(attempt.Name()), r.own(attempt.Name()+".done"))
 }
 
-func (r *renamer) publish(ctx context.Context, winners []*messages.AttemptID) error {
-	unpublished, err := r.exists(ctx, r.own("new"))
-	if err == nil && unpublished {
-		err = r.assemble(ctx, winners)
-		if err == nil {
+func (r *renamer) verify(ctx context.Context, winners []winner) error {
+	err := inParallel(len(winners), func(i int) error {
+		files, err := storage.ListIfAny(ctx, r.tree, r.own(winners[i].Name()+".done"))
+		if err == nil && len(files) != winners[i].files {
+			return r.lost()
+		}
+		return err
+	})
+	if err == nil {
+		_, err = checkReplaceable(ctx, r.tree, r.output)
+	}
+	return err
+}
+
+func (r *renamer) publish(ctx context.Context, winners []winner) error {
+	entries, err := storage.ListIfAny(ctx, r.tree, r.own())
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e storage.Info) bool { return e.Name == name })
+	}
+	switch {
+	case err != nil:
+	case has("new"):
+		if err = r.assemble(ctx, winners); err == nil {
 			err = r.swap(ctx)
 		}
-	} else if err == nil {
-		if _, err := r.tree.Stat(ctx, storage.Join(r.output.GetPath(), successFile)); err != nil {
-			return unseenError(r.output, r.own())
-		}
+	case !has("old"):
+		err = r.lost()
 	}
 	if err != nil {
-		return fmt.Errorf("publish %s: %w; the results are kept under %s", r.output.GetPath(), err, r.own())
+		return err
 	}
 	return r.tree.SyncDir(ctx, storage.Parent(r.output.GetPath()))
 }
 
 // assemble leaves each winner's directory in place, so that a repeat can tell moved from lost.
-func (r *renamer) assemble(ctx context.Context, winners []*messages.AttemptID) error {
+func (r *renamer) assemble(ctx context.Context, winners []winner) error {
 	for _, winner := range winners {
 		dir := r.own(winner.Name() + ".done")
 		files, err := r.tree.List(ctx, dir)
@@ -143,7 +124,7 @@ func (r *renamer) assemble(ctx context.Context, winners []*messages.AttemptID) e
 			}
 		}
 	}
-	if err := r.tree.WriteNew(ctx, r.own("new", successFile), nil); !errors.Is(err, fs.ErrExist) {
+	if err := storage.WriteFile(ctx, r.tree, r.own("new", successFile), bytes.NewReader(nil)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return r.tree.SyncDir(ctx, r.own("new"))
@@ -154,21 +135,25 @@ func (r *renamer) swap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Either way old exists from here on, so a late repeat cannot move the new output there.
 	if exists {
-		if err := r.tree.Rename(ctx, r.output.GetPath(), r.own("old")); err != nil {
-			return err
-		}
+		err = r.tree.Rename(ctx, r.output.GetPath(), r.own("old"))
+	} else if err = r.tree.Mkdir(ctx, r.own("old")); errors.Is(err, fs.ErrExist) {
+		err = nil
+	}
+	if err != nil {
+		return err
 	}
 	return r.tree.Rename(ctx, r.own("new"), r.output.GetPath())
 }
 
 func (r *renamer) release(ctx context.Context) error {
-	held, err := r.exists(ctx, r.own())
+	held, err := storage.Exists(ctx, r.tree, r.own())
 	if err == nil && held {
-		err = r.tree.Rename(ctx, r.staging, r.private)
+		err = r.tree.Rename(ctx, r.dir(), r.private())
 	}
 	if err != nil {
 		return err
 	}
-	return r.tree.RemoveAll(ctx, r.private)
+	return r.tree.RemoveAll(ctx, r.private())
 }

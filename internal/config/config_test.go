@@ -108,11 +108,12 @@ func TestValues(t *testing.T) {
 	}
 }
 
-func TestMisspellings(t *testing.T) {
-	got := config.Properties{"mapreduce.job.reducers": "1", "IO.SORT.MB": "1", "mapreduce.job.maps": "1", "my.own": "1", "mapreduce.map.memory.mb": "1"}.Misspellings()
+func TestWarnings(t *testing.T) {
+	got := config.Properties{"mapreduce.job.reducers": "1", "IO.SORT.MB": "1", "mapreduce.job.maps": "1", "my.own": `\t`, "mapreduce.map.memory.mb": "1"}.Warnings()
 	want := []string{
 		"IO.SORT.MB is not a setting of Troupe's; did you mean io.sort.mb?",
 		"mapreduce.job.reducers is not a setting of Troupe's; did you mean mapreduce.job.reduces?",
+		`my.own is the characters \t, as values have no escapes; for a control character write $'\t' in the shell, or &#9; in XML`,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -100,17 +100,22 @@ func UserName() string {
 	return fmt.Sprint(os.Getuid())
 }
 
-// Misspellings returns a line for each unknown name that is close to a setting's.
+// Warnings returns a line for each unknown name that is close to a setting's, and each value that looks like an escape.
 // They are not errors: a job may have properties of its own, and Hadoop has many more.
-func (p Properties) Misspellings() []string {
+func (p Properties) Warnings() []string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(p)) {
+		if escapes.MatchString(p[name]) {
+			lines = append(lines, fmt.Sprintf(`%s is the characters %s, as values have no escapes; for a control character write $'\t' in the shell, or &#9; in XML`, name, p[name]))
+		}
 		if meant, distance := closest(name); distance <= min(2, len(name)/5) && meant != name {
 			lines = append(lines, fmt.Sprintf("%s is not a setting of Troupe's; did you mean %s?", name, meant))
 		}
 	}
 	return lines
 }
+
+var escapes = regexp.MustCompile(`^(\\([nrt]|[0-7]{1,3}|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}))+$`)
 
 func closest(name string) (best string, distance int) {
 	name = strings.ToLower(name[:min(len(name), 256)])

@@ -19,6 +19,8 @@ const MaxPartitions = 50_000
 type Settings struct {
 	JobName  string
 	LocalDir string
+	Cluster  string
+	Priority int
 
 	Maps, Reduces                int
 	MinSplitBytes, MaxSplitBytes int64
@@ -35,6 +37,7 @@ type Settings struct {
 
 	ShuffleBufferShare, MemoryCopyShare, MergeShare float64
 	MergeThreshold, ParallelCopies                  int
+	ReadTimeoutMillis                               int
 	SlowStartShare                                  float64
 	MaxMapAttempts, MaxReduceAttempts               int
 
@@ -68,6 +71,10 @@ type setting struct {
 var table = []setting{
 	{"mapreduce.job.name", "mapred.job.name", "", "The job's label. By default, the name of its definition.",
 		field(text, func(s *Settings) *string { return &s.JobName })},
+	{"troupe.cluster", "", "", "Where to submit, as `--cluster`.",
+		field(text, func(s *Settings) *string { return &s.Cluster })},
+	{"mapreduce.job.priority", "mapred.job.priority", "NORMAL", "`VERY_LOW`, `LOW`, `NORMAL`, `HIGH` or `VERY_HIGH`. Each step doubles a job's share among its user's jobs; under FIFO, a higher one goes first.",
+		field(priority, func(s *Settings) *int { return &s.Priority })},
 	{"mapreduce.cluster.local.dir", "mapred.local.dir", "", "Scratch space of an embedded run, as `--dir`.",
 		field(text, func(s *Settings) *string { return &s.LocalDir })},
 	{Maps, "mapred.map.tasks", "", "About how many map tasks read each input. By default a multiple of the slots, of at most 512 MiB each.",
@@ -106,6 +113,8 @@ var table = []setting{
 		field(integer(0, math.MaxInt32), func(s *Settings) *int { return &s.MergeThreshold })},
 	{"mapreduce.reduce.shuffle.parallelcopies", "mapred.reduce.parallel.copies", "5", "Copiers that live at once in a reducer.",
 		field(integer(1, 256), func(s *Settings) *int { return &s.ParallelCopies })},
+	{"mapreduce.reduce.shuffle.read.timeout", "mapred.shuffle.read.timeout", "60000", "Milliseconds of silence from a node after which a copier gives up, and another is started.",
+		field(integer(1, math.MaxInt32), func(s *Settings) *int { return &s.ReadTimeoutMillis })},
 	{"mapreduce.job.reduce.slowstart.completedmaps", "mapred.reduce.slowstart.completed.maps", "0.05", "The share of its producers that finish before a reducer starts. It also waits until none of them needs a slot.",
 		field(number(0, 1), func(s *Settings) *float64 { return &s.SlowStartShare })},
 	{"mapreduce.map.maxattempts", "mapred.map.max.attempts", "4", "Failed attempts of one map task that fail the job.",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,4 +96,12 @@ func shuffleCodec(value string) (run.Compression, error) {
 		return run.Zstd, nil
 	}
 	return 0, errors.New("want snappy or zstd, or the class name of one of Hadoop's codecs")
+}
+
+func priority(value string) (int, error) {
+	name := strings.ToUpper(strings.TrimSpace(value))
+	if at := slices.Index([]string{"VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"}, strings.Replace(name, "DEFAULT", "NORMAL", 1)); at >= 0 {
+		return at - 2, nil
+	}
+	return 0, errors.New("want VERY_LOW, LOW, NORMAL, HIGH or VERY_HIGH")
 }

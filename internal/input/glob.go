@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -22,7 +21,9 @@ type glob struct {
 	base    string
 	pattern string
 	parts   []string // of pattern, between its slashes
-	matches int
+	// dirsOnly says that the pattern ends with a slash.
+	dirsOnly bool
+	matches  int
 }
 
 func (l *lister) addGlob(ctx context.Context, store storage.Store, pattern string) error {
@@ -34,7 +35,7 @@ func (l *lister) addGlob(ctx context.Context, store storage.Store, pattern strin
 	if err != nil {
 		return err
 	}
-	g := glob{store: store, base: base, pattern: rest, parts: strings.Split(rest, "/")}
+	g := glob{store: store, base: base, pattern: rest, parts: strings.Split(rest, "/"), dirsOnly: strings.HasSuffix(pattern, "/")}
 	if err := l.walk(ctx, &g, ""); err != nil {
 		return err
 	}
@@ -46,16 +47,16 @@ func (l *lister) addGlob(ctx context.Context, store storage.Store, pattern strin
 
 // walk does not look below a match, so no file is taken twice.
 func (l *lister) walk(ctx context.Context, g *glob, dir string) error {
-	entries, err := g.store.List(ctx, storage.Join(g.base, dir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("list input: %w", err)
+	entries, err := list(ctx, g.store, storage.Join(g.base, dir))
+	if err != nil {
+		return err
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
 		switch {
 		case hidden(entry.Name) && !slices.Contains(g.parts, entry.Name):
 			continue
-		case doublestar.MatchUnvalidated(g.pattern, name):
+		case (entry.Dir || !g.dirsOnly) && doublestar.MatchUnvalidated(g.pattern, name):
 			g.matches++
 			err = l.add(ctx, g.store, storage.Join(g.base, name), entry, nil)
 		case entry.Dir && g.mayMatchBelow(name, entry.Link):

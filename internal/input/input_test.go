@@ -16,12 +16,14 @@ import (
 func tree(t *testing.T) string {
 	t.Helper()
 	root := filepath.Join(t.TempDir(), "a [dir], odd")
-	for _, name := range []string{"in/b.txt", "in/a.log", "in/_SUCCESS", "in/.hidden/x.txt", "in/sub/deep/c.txt", "x,y", "[z]", "loop/f", "bad/f", "l1/\xff"} {
+	for _, name := range []string{"in/b.txt", "in/a.log", "in/_SUCCESS", "in/.hidden/x.txt", "in/sub/deep/c.txt", "x,y", "[z]", "loop/f", "bad/f", "a.XZ"} {
 		path := filepath.Join(root, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			t.Fatal(err)
 		}
-		_ = os.WriteFile(path, nil, 0o600) // some file systems refuse the last name; no case needs it
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
 	t.Chdir(root)
 	for link, target := range map[string]string{"link": "in/sub", "loop/up": ".", "bad/dangling": "nowhere"} {
@@ -39,6 +41,7 @@ func TestList(t *testing.T) {
 		"in/b.txt,in/a.log":        "in/b.txt in/a.log",
 		"in/*.{log,txt},link/":     "in/a.log in/b.txt link/deep/c.txt",
 		"in/**/*.txt":              "in/b.txt in/sub/deep/c.txt",
+		"in/*/":                    "in/sub/deep/c.txt",
 		"in/*/*":                   "in/sub/deep/c.txt",
 		"i?/.hidden/*":             "in/.hidden/x.txt",
 		"{in/b.txt,loop/f}":        "in/b.txt loop/f",
@@ -72,6 +75,8 @@ func TestListRefuses(t *testing.T) {
 		"in/[a":          "not a valid glob",
 		"loop":           "loop/up is a link to a directory that holds it",
 		"bad":            "dangling is a pipe, a device or a link to nothing",
+		"a.XZ":           "compressed as .xz",
+		"/dev/stdin":     "is a pipe, a device",
 		"/dev/null":      "is a pipe, a device",
 		"":               "a path is empty",
 		",":              "file does not exist",

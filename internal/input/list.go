@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -87,11 +89,28 @@ func splitList(list string) []string {
 	})
 }
 
+func list(ctx context.Context, store storage.Store, dir string) ([]storage.Info, error) {
+	entries, err := storage.ListIfAny(ctx, store, dir)
+	if err != nil {
+		return nil, fmt.Errorf("list input: %w", err)
+	}
+	if slices.ContainsFunc(entries, func(e storage.Info) bool { return e.Name == storage.CommittingFile }) {
+		return nil, fmt.Errorf("input %s is an output whose commit has not finished; wait for the job that writes it", dir)
+	}
+	return entries, nil
+}
+
+var (
+	// These look like files, but hold something else for each process that opens them.
+	perProcess   = regexp.MustCompile(`^/(dev/stdin|dev/fd/|proc/)`)
+	unreadCodecs = []string{".xz", ".lz4", ".lzo", ".snappy"}
+)
+
 func hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
 
 // add takes a file or a directory, which was reached through the real directories in ancestors.
 func (l *lister) add(ctx context.Context, store storage.Store, location string, info storage.Info, ancestors []string) error {
-	if info.Special {
+	if info.Special || perProcess.MatchString(location) {
 		return fmt.Errorf("input %s is a pipe, a device or a link to nothing; a retried task must read it again, so save it to a file, or remove it", location)
 	}
 	if info.Dir || info.Link || len(ancestors) == 0 {
@@ -107,6 +126,9 @@ func (l *lister) add(ctx context.Context, store storage.Store, location string, 
 			return l.addDirectory(ctx, store, location, append(ancestors, place))
 		}
 	}
+	if extension := strings.ToLower(path.Ext(location)); slices.Contains(unreadCodecs, extension) {
+		return fmt.Errorf("input %s is compressed as %s, which Troupe does not read; unpack it, or use gzip, zstd or bzip2", location, extension)
+	}
 	l.Files = append(l.Files, File{location, info.Size, info.Version})
 	return nil
 }
@@ -115,9 +137,9 @@ func (l *lister) addDirectory(ctx context.Context, store storage.Store, dir stri
 	if len(ancestors) > 1 && !l.recursive {
 		return fmt.Errorf("input %s is a nested directory; set mapreduce.input.fileinputformat.input.dir.recursive=true to read it", dir)
 	}
-	entries, err := store.List(ctx, dir)
+	entries, err := list(ctx, store, dir)
 	if err != nil {
-		return fmt.Errorf("list input: %w", err)
+		return err
 	}
 	for _, entry := range entries {
 		if hidden(entry.Name) {

@@ -48,7 +48,8 @@ func Read(ctx context.Context, listed *messages.Section, read func(*Section) err
 		return err
 	}
 	err = read(s)
-	return cmp.Or(s.checkUnchanged(), err)
+	// A format that takes any error for the end of its input must not succeed.
+	return cmp.Or(s.checkUnchanged(), s.readError, err)
 }
 
 func (s *Section) checkUnchanged() error {
@@ -109,10 +110,8 @@ func (d *decompressor) Read(b []byte) (int, error) {
 }
 
 func (d *decompressor) damaged(err error) error {
-	if d.section.readError != nil {
-		return d.section.readError
-	}
 	// The cause is not wrapped: an io.EOF in it must not pass for the end of the data.
-	return failure.Permanent(fmt.Errorf("input %s is cut short, damaged or not %s data (%s); replace it with a whole copy, or correct its extension",
-		d.section.Path, d.codec.Name, err.Error()))
+	d.section.readError = cmp.Or(d.section.readError, failure.Permanent(fmt.Errorf(
+		"input %s is cut short, damaged or not %s data (%s); replace it with a whole copy, or correct its extension", d.section.Path, d.codec.Name, err.Error())))
+	return d.section.readError
 }

@@ -5,18 +5,16 @@
 //	job.split          the splits, end to end
 //	job.splitmetainfo  where each split is in job.split
 //	job.outcome        publish or abort, written once
-//	resources/HASH     the files that tasks read
+//	job.published      every output has been published
+//	resources/HASH     the files that an embedded job's tasks read
+//	logs/              what a cluster job's tasks printed
 package jobdir
 
 import (
+	"bytes"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -34,15 +32,8 @@ const (
 	splitFile     = "job.split"
 	splitMetaFile = "job.splitmetainfo"
 	outcomeFile   = "job.outcome"
+	publishedFile = "job.published"
 )
-
-// NewID returns a job id. Ids sort by time, and need no coordination to differ.
-func NewID(now time.Time) string {
-	return "job_" + now.UTC().Format("20060102150405") + "_" + strings.ToLower(rand.Text()[:8])
-}
-
-// Root returns the directory that holds the directories of jobs.
-func Root(home string) string { return storage.Join(home, "jobs") }
 
 // A Job is the content of a job directory. It does not change once written.
 type Job struct {
@@ -58,7 +49,7 @@ func (j *Job) Write(ctx context.Context, splits []*messages.Split) error {
 	if err != nil {
 		return err
 	}
-	if err := j.storeResources(ctx); err != nil {
+	if err := store.MkdirAll(ctx, j.Dir); err != nil {
 		return err
 	}
 	var encoded []byte
@@ -88,21 +79,28 @@ func (j *Job) Write(ctx context.Context, splits []*messages.Split) error {
 			if err != nil {
 				return err
 			}
-			return store.WriteNew(ctx, storage.Join(j.Dir, name), data)
+			return store.WriteNew(ctx, storage.Join(j.Dir, name), bytes.NewReader(data))
 		})
 	}
 	return writes.Wait()
 }
 
+// LoadPlan reads only a job's plan.
+func LoadPlan(ctx context.Context, dir string) (*messages.Plan, error) {
+	j, plan := &Job{Dir: dir}, &messages.Plan{}
+	if err := j.readMessage(ctx, planFile, plan); err != nil {
+		return nil, err
+	}
+	return plan, j.checkVersion(planFile, plan.GetVersion())
+}
+
 // Load reads a job directory.
 func Load(ctx context.Context, dir string) (*Job, error) {
-	j := &Job{Dir: dir, Plan: &messages.Plan{}}
-	if err := j.readMessage(ctx, planFile, j.Plan); err != nil {
+	plan, err := LoadPlan(ctx, dir)
+	if err != nil {
 		return nil, err
 	}
-	if err := j.checkVersion(planFile, j.Plan.GetVersion()); err != nil {
-		return nil, err
-	}
+	j := &Job{Dir: dir, Plan: plan}
 	data, err := j.read(ctx, configFile)
 	if err != nil {
 		return nil, err
@@ -130,14 +128,11 @@ func (j *Job) read(ctx context.Context, name string) ([]byte, error) {
 }
 
 func (j *Job) readMessage(ctx context.Context, name string, m proto.Message) error {
-	data, err := j.read(ctx, name)
+	store, err := storage.For(j.Dir)
 	if err != nil {
 		return err
 	}
-	if err := proto.Unmarshal(data, m); err != nil {
-		return fmt.Errorf("%s: %w", storage.Join(j.Dir, name), err)
-	}
-	return nil
+	return storage.ReadMessage(ctx, store, storage.Join(j.Dir, name), m)
 }
 
 // SplitMetaInfo reads where the splits are.
@@ -160,37 +155,6 @@ func (j *Job) Split(ctx context.Context, meta *messages.SplitMeta) (*messages.Sp
 	split := &messages.Split{}
 	return split, proto.Unmarshal(data, split)
 }
-
-// Decide writes the job's outcome, unless it has one, and returns the one that stands.
-func (j *Job) Decide(ctx context.Context, proposal *messages.Outcome) (*messages.Outcome, error) {
-	store, err := storage.For(j.Dir)
-	if err != nil {
-		return nil, err
-	}
-	proposal = proto.CloneOf(proposal)
-	proposal.Version = version
-	data, err := proto.Marshal(proposal)
-	if err != nil {
-		return nil, err
-	}
-	writeErr := store.WriteNew(ctx, storage.Join(j.Dir, outcomeFile), data)
-	if writeErr == nil {
-		return proposal, nil
-	}
-	standing := &messages.Outcome{}
-	if err := j.readMessage(ctx, outcomeFile, standing); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: %w", ErrUndecided, writeErr)
-	} else if err != nil {
-		return nil, err
-	}
-	return standing, j.checkVersion(outcomeFile, standing.GetVersion())
-}
-
-// ErrUndecided says that a job has no outcome, and that none could be written.
-var ErrUndecided = errors.New("record the job's outcome")
-
-// ScratchName returns the name of a job's directory in a node's scratch space.
-func ScratchName(job string) string { return "troupe-" + job }
 
 // Remove deletes a job's directory. The plan goes first: without it, what a crash
 // leaves here cannot be taken for a job that has no outcome.

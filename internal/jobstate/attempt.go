@@ -14,9 +14,11 @@ import (
 const maxKills = 16
 
 type attempt struct {
-	launch *messages.Launch
-	stage  *stage
-	task   *task
+	launch    *messages.Launch
+	stage     *stage
+	task      *task
+	sequence  int // among the run's launches
+	preempted bool
 }
 
 func (a *attempt) id() *messages.AttemptID { return a.launch.GetAttempt() }
@@ -43,28 +45,34 @@ func (m *Machine) attemptEnded(a *attempt, t *tracker, status *messages.AttemptS
 		m.counters.Add(counters.Tasks("Failed", a.stage.ReadsShuffle()), 1)
 		a.stage.failedAttempts++
 		a.task.failures++
-		m.retry(a, status.GetFailure(), a.task.failures, a.stage.maxAttempts)
+		m.retry(a, t, status.GetFailure(), a.task.failures, a.stage.maxAttempts)
 	default:
 		m.counters.Add(counters.Tasks("Killed", a.stage.ReadsShuffle()), 1)
-		a.task.kills++
-		m.retry(a, status.GetFailure(), a.task.kills, maxKills)
+		if !a.preempted {
+			a.task.kills++
+		}
+		m.retry(a, t, status.GetFailure(), a.task.kills, maxKills)
 	}
 }
 
 func (m *Machine) attemptSucceeded(a *attempt, t *tracker, status *messages.AttemptStatus) {
 	a.task.winner = status
 	a.stage.done++
+	for _, size := range status.GetLargestPartitions() {
+		t.inputBytes[partition{size.GetShuffle(), size.GetPartition()}] += size.GetBytes()
+	}
 	for _, sink := range a.stage.GetSinks() {
 		if sink.GetKind() == messages.Sink_KIND_SHUFFLE {
 			m.mapOutputs = append(m.mapOutputs, &messages.MapOutput{
-				Shuffle: sink.GetTarget(), Producer: sink.GetFirstProducer() + a.id().GetTask(), Attempt: a.id(), Sink: sink.GetId(), Tracker: t.name,
+				Shuffle: sink.GetTarget(), Producer: sink.GetFirstProducer() + a.id().GetTask(), Attempt: a.id(), Sink: sink.GetId(),
+				Tracker: t.name, Address: t.address,
 			})
 		}
 	}
 }
 
 // retry puts the task first in line, so that a job that cannot succeed fails soon.
-func (m *Machine) retry(a *attempt, cause *messages.Failure, times, limit int) {
+func (m *Machine) retry(a *attempt, t *tracker, cause *messages.Failure, times, limit int) {
 	if times < limit && !cause.GetPermanent() {
 		a.stage.pending = slices.Insert(a.stage.pending, 0, a.id().GetTask())
 		return
@@ -72,6 +80,27 @@ func (m *Machine) retry(a *attempt, cause *messages.Failure, times, limit int) {
 	failure := &messages.Failure{}
 	proto.Merge(failure, cause)
 	failure.Task = fmt.Sprintf("task %d of stage %q", a.id().GetTask(), a.stage.GetName())
+	if m.job.Plan.GetCluster() != "" {
+		failure.Task += " on " + t.name
+	}
 	failure.Attempts = int32(times)
 	m.end(messages.JobStatus_STATE_FAILED, failure)
+}
+
+// Preempt kills the attempt that has run the least, at no cost to its task.
+func (m *Machine) Preempt() Effects {
+	var newest *attempt
+	var on *tracker
+	for _, t := range m.trackers {
+		for _, a := range t.attempts {
+			if !a.preempted && a.task.granted != a && (newest == nil || a.sequence > newest.sequence) {
+				newest, on = a, t
+			}
+		}
+	}
+	if newest != nil && m.ending.verdict == undecided {
+		newest.preempted = true
+		m.send(on, &messages.Orders{Kill: []*messages.AttemptID{newest.id()}})
+	}
+	return m.settle()
 }

@@ -36,7 +36,7 @@ func (m *Machine) advanceEnding() {
 	}
 	if e.finished && purged && !e.over {
 		e.over, m.statusChanged = true, true
-		m.emit(&messages.Demand{Job: m.id(), Retired: true})
+		m.emit(&messages.Demand{Run: m.name(), Retired: true})
 	}
 }
 

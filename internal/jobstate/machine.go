@@ -9,17 +9,19 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/internal/counters"
+	"github.com/troupe-mr/troupe/internal/failure"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/messages"
 )
 
-// Effects holds Orders for TaskTrackers, Demand for the Scheduler, JobStatus for
-// clients, and an Outcome to write and follow, which is answered by Finished.
+// Effects holds Orders for TaskTrackers, Demand for the Scheduler, JobStatus for clients, an
+// Outcome to write and follow, which is answered by Finished, and Restart, which ends the machine.
 type Effects []proto.Message
 
-// A Machine is the state of one job.
+// A Machine is the state of one run of a job.
 type Machine struct {
 	job        *jobdir.Job
+	run        jobdir.Run
 	stages     []*stage
 	boundaries map[int32]*messages.Boundaries // by shuffle, fixed once chosen
 	mapOutputs []*messages.MapOutput          // append-only
@@ -28,7 +30,8 @@ type Machine struct {
 	// trackers holds those that were given work, until they have purged it.
 	trackers map[string]*tracker
 
-	ending ending
+	launched int
+	ending   ending
 
 	effects       Effects
 	released      []string // slots freed by the current event
@@ -37,9 +40,9 @@ type Machine struct {
 }
 
 // New returns the machine of a job that has not started.
-func New(job *jobdir.Job, splits *messages.SplitMetaInfo) *Machine {
+func New(job *jobdir.Job, run jobdir.Run, splits *messages.SplitMetaInfo) *Machine {
 	return &Machine{
-		job: job, stages: newStages(job, splits.GetSplits()), counters: counters.Set{},
+		job: job, run: run, stages: newStages(job, splits.GetSplits()), counters: counters.Set{},
 		boundaries: map[int32]*messages.Boundaries{}, trackers: map[string]*tracker{},
 	}
 }
@@ -74,6 +77,12 @@ func (m *Machine) Kill() Effects {
 	return m.settle()
 }
 
+// Fail aborts the job for a reason of its caller's.
+func (m *Machine) Fail(err error) Effects {
+	m.end(messages.JobStatus_STATE_FAILED, failure.Describe(err))
+	return m.settle()
+}
+
 // settle adds what follows from the state that an event has left.
 func (m *Machine) settle() Effects {
 	if m.ending.verdict == undecided && m.allDone() {
@@ -81,7 +90,9 @@ func (m *Machine) settle() Effects {
 	}
 	m.advanceEnding()
 	if runnable := m.runnable(); !m.ending.over && (runnable != m.lastRunnable || len(m.released) > 0) {
-		m.emit(&messages.Demand{Job: m.id(), Runnable: int32(runnable), Released: m.released})
+		m.emit(&messages.Demand{
+			Run: m.name(), Runnable: int32(runnable), Released: m.released, User: m.job.Plan.GetUser(), Priority: int32(m.job.Settings.Priority),
+		})
 		m.lastRunnable = runnable
 	}
 	if m.statusChanged {
@@ -94,10 +105,13 @@ func (m *Machine) settle() Effects {
 
 func (m *Machine) emit(effect proto.Message) { m.effects = append(m.effects, effect) }
 
-func (m *Machine) id() string { return m.job.Plan.GetJob() }
+func (m *Machine) name() string { return m.run.Name(m.job.Plan.GetJob()) }
 
 func (m *Machine) status() *messages.JobStatus {
-	status := &messages.JobStatus{Job: m.id(), State: messages.JobStatus_STATE_RUNNING}
+	plan := m.job.Plan
+	status := &messages.JobStatus{
+		Job: plan.GetJob(), State: messages.JobStatus_STATE_RUNNING, Name: plan.GetName(), User: plan.GetUser(), SubmittedUnixMs: plan.GetSubmittedUnixMs(),
+	}
 	for _, s := range m.stages {
 		status.Stages = append(status.Stages, &messages.StageStatus{
 			Name: s.GetName(), Tasks: s.GetTasks(), Running: int32(s.running), Done: int32(s.done), FailedAttempts: int32(s.failedAttempts),

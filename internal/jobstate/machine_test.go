@@ -55,7 +55,7 @@ func replay(t *testing.T, transcript string) string {
 	if err := prototext.Unmarshal([]byte(plan), job.Plan); err != nil {
 		t.Fatal(err)
 	}
-	m := jobstate.New(job, &messages.SplitMetaInfo{Splits: []*messages.SplitMeta{{}, {}}})
+	m := jobstate.New(job, jobdir.Run{}, &messages.SplitMetaInfo{Splits: []*messages.SplitMeta{{}, {}}})
 	var out strings.Builder
 	for line := range strings.Lines(transcript) {
 		if line[0] == '\t' {
@@ -82,6 +82,10 @@ func happen(t *testing.T, m *jobstate.Machine, words []string) jobstate.Effects 
 		return m.Assigned(&messages.Assignment{Tracker: words[1], Slots: 1})
 	case "report":
 		return m.Reported(parseReport(t, words[1], words[2:]))
+	case "lost":
+		return m.Lost(words[1])
+	case "preempt":
+		return m.Preempt()
 	case "kill":
 		return m.Kill()
 	case "finished":
@@ -125,6 +129,8 @@ func show(effect proto.Message) (text string) {
 			return "retire"
 		}
 		return fmt.Sprint("want ", e.GetRunnable(), ", release ", e.GetReleased())
+	case *messages.Restart:
+		return "restart: " + e.GetReason()
 	case *messages.Outcome:
 		return fmt.Sprint("outcome publish=", e.GetPublish(), ids("winner", e.GetWinners()...))
 	case *messages.JobStatus:
@@ -144,7 +150,27 @@ func show(effect proto.Message) (text string) {
 		if e.GetPurge() {
 			text += " purge"
 		}
-		return "order " + e.GetTracker() + text + ids("commit", e.GetCommit()...) + ids("acknowledge", e.GetAcknowledge()...)
+		return "order " + e.GetTracker() + text + ids("commit", e.GetCommit()...) + ids("kill", e.GetKill()...) + ids("acknowledge", e.GetAcknowledge()...)
 	}
 	return ""
+}
+
+func TestAReducerGoesWhereItsInputIs(t *testing.T) {
+	settings, _ := config.Properties{}.Settings()
+	job := &jobdir.Job{Plan: &messages.Plan{}, Settings: settings}
+	if err := prototext.Unmarshal([]byte(strings.ReplaceAll(plan, ": 1 ", ": 3 ")), job.Plan); err != nil {
+		t.Fatal(err)
+	}
+	m := jobstate.New(job, jobdir.Run{}, &messages.SplitMetaInfo{Splits: []*messages.SplitMeta{{}, {}}})
+	for task, tracker := range []string{"a", "b"} {
+		m.Assigned(&messages.Assignment{Tracker: tracker, Slots: 1})
+		report := parseReport(t, tracker, []string{fmt.Sprintf("0.%d.0=succeeded", task)})
+		report.Attempts[0].LargestPartitions = []*messages.PartitionSize{{Partition: int32(2 - task), Bytes: 900}, {Partition: 0, Bytes: 5}}
+		m.Reported(report)
+	}
+	for _, c := range [][2]string{{"b", "launch=1.1.0"}, {"a", "launch=1.2.0"}, {"a", "launch=1.0.0"}} {
+		if got := show(m.Assigned(&messages.Assignment{Tracker: c[0], Slots: 1})[0]); !strings.Contains(got, c[1]) {
+			t.Errorf("got %s, want %s", got, c[1])
+		}
+	}
 }

@@ -106,12 +106,33 @@ func (m *Machine) nextStage() (next *stage) {
 
 func (m *Machine) allDone() bool { return !slices.ContainsFunc(m.stages, (*stage).unfinished) }
 
+// placementWindow bounds the search for a reducer to place, so that an assignment takes constant time.
+const placementWindow = 256
+
+// take returns the next task for a tracker: of the first reducers in line, the one with the most input there.
+func (s *stage) take(t *tracker) int32 {
+	best := 0
+	if s.ReadsShuffle() {
+		near := func(at int) int64 { return t.inputBytes[partition{s.GetShuffle(), s.pending[at]}] }
+		for at := range min(len(s.pending), placementWindow) {
+			if near(at) > near(best) {
+				best = at
+			}
+		}
+	}
+	index := s.pending[best]
+	copy(s.pending[1:], s.pending[:best])
+	s.pending = s.pending[1:]
+	return index
+}
+
 // launch starts an attempt at the stage's next task.
 func (m *Machine) launch(s *stage, t *tracker) *messages.Launch {
-	index := s.pending[0]
-	s.pending = s.pending[1:]
+	index := s.take(t)
 	s.running++
-	launch := &messages.Launch{Attempt: &messages.AttemptID{Stage: s.index, Task: index, Number: int32(s.tasks[index].attempts)}}
+	launch := &messages.Launch{Attempt: &messages.AttemptID{
+		Epoch: m.run.Epoch, Restart: m.run.Restart, Stage: s.index, Task: index, Number: int32(s.tasks[index].attempts),
+	}}
 	s.tasks[index].attempts++
 	if !s.ReadsShuffle() {
 		launch.Split = s.splits[index]
@@ -122,7 +143,8 @@ func (m *Machine) launch(s *stage, t *tracker) *messages.Launch {
 			launch.Boundaries[shuffle] = m.boundariesOf(shuffle, s.samplers)
 		}
 	}
-	t.attempts = append(t.attempts, &attempt{launch: launch, stage: s, task: &s.tasks[index]})
+	t.attempts = append(t.attempts, &attempt{launch: launch, stage: s, task: &s.tasks[index], sequence: m.launched})
+	m.launched++
 	m.counters.Add(counters.Tasks("Launched", s.ReadsShuffle()), 1)
 	m.statusChanged = true
 	return launch

@@ -14,15 +14,19 @@ const mapOutputsPerOrders = 1000
 
 // A tracker is what the job has on one TaskTracker.
 type tracker struct {
-	name     string
-	attempts []*attempt // that hold a slot
+	name, address string
+	attempts      []*attempt // that hold a slot
 	// mapOutputs is how many of the job's events it has, or has been sent.
 	mapOutputs int
+	// inputBytes estimates what it holds for the reducers of which it holds much.
+	inputBytes map[partition]int64
 }
+
+type partition struct{ shuffle, index int32 }
 
 func (m *Machine) tracker(name string) *tracker {
 	if m.trackers[name] == nil {
-		m.trackers[name] = &tracker{name: name}
+		m.trackers[name] = &tracker{name: name, inputBytes: map[partition]int64{}}
 	}
 	return m.trackers[name]
 }
@@ -53,7 +57,22 @@ func (m *Machine) Reported(report *messages.JobReport) Effects {
 	return m.settle()
 }
 
+// Lost takes the news that a tracker is gone. If it ran or held anything that is still needed, the run ends.
+func (m *Machine) Lost(name string) Effects {
+	t := m.trackers[name]
+	delete(m.trackers, name)
+	spent := m.spentShuffles()
+	needed := func(o *messages.MapOutput) bool {
+		return o.GetTracker() == name && !slices.Contains(spent, o.GetShuffle())
+	}
+	if t != nil && m.ending.verdict == undecided && (len(t.attempts) > 0 || slices.ContainsFunc(m.mapOutputs, needed)) {
+		return Effects{&messages.Restart{Run: m.name(), Reason: "it lost the node " + name}}
+	}
+	return m.settle()
+}
+
 func (m *Machine) reconcile(t *tracker, report *messages.JobReport) {
+	t.address = report.GetAddress()
 	orders := &messages.Orders{}
 	reported := map[messages.AttemptKey]*messages.AttemptStatus{}
 	for _, status := range report.GetAttempts() {
@@ -69,6 +88,8 @@ func (m *Machine) reconcile(t *tracker, report *messages.JobReport) {
 		case status.Ended():
 			m.attemptEnded(a, t, status)
 			return true
+		case a.preempted:
+			orders.Kill = append(orders.Kill, a.id())
 		case status.GetState() == messages.AttemptStatus_STATE_COMMIT_PENDING && a.grant():
 			orders.Commit = append(orders.Commit, a.id())
 		}
@@ -98,7 +119,8 @@ func (m *Machine) send(t *tracker, orders *messages.Orders) {
 		if proto.Size(orders) == 0 {
 			return
 		}
-		orders.Job, orders.Tracker, orders.JobDir, orders.Executable = m.id(), t.name, m.job.Dir, m.job.Plan.GetProgram().GetExecutable()
+		orders.Run, orders.Epoch, orders.Tracker = m.name(), m.run.Epoch, t.name
+		orders.JobDir, orders.Executable = m.job.Dir, m.job.Plan.GetProgram().GetExecutable()
 		m.emit(orders)
 	}
 }

@@ -5,6 +5,7 @@
 package leftovers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,96 +13,118 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/troupe-mr/troupe/internal/commit"
+	"github.com/troupe-mr/troupe/internal/config"
 	"github.com/troupe-mr/troupe/internal/jobdir"
-	"github.com/troupe-mr/troupe/messages"
+	"github.com/troupe-mr/troupe/internal/storage"
 )
 
-// lockFile holds the path of the job's scratch directory.
+// lockFile holds the job's directory and its scratch directory, a line each.
 const lockFile = "embedded.lock"
 
 // A Hold is the duty to clear up after an embedded job.
 type Hold struct {
-	lock            *os.File
-	jobDir, scratch string
+	lock                     *os.File
+	lockDir, jobDir, scratch string
 }
 
-// Take creates a job's directory, held by this process.
-func Take(jobDir, scratch string) (*Hold, error) {
-	if err := os.MkdirAll(jobDir, 0o700); err != nil {
-		return nil, fmt.Errorf("%w; choose a home that can be written with --home", err)
+// lockRoot is the home's own job directories, or for a home on other storage, the default home's.
+func lockRoot(home string) (string, error) {
+	if storage.IsLocal(home) {
+		return jobdir.Root(home), nil
 	}
-	// The lock gets its name only once it is held.
-	lock, err := os.CreateTemp(jobDir, "lock-")
+	home, err := config.DefaultHome()
+	return jobdir.Root(home), err
+}
+
+// Take holds a job that is about to be staged.
+func Take(home, job, scratch string) (*Hold, error) {
+	root, err := lockRoot(home)
 	if err != nil {
 		return nil, err
 	}
-	h := &Hold{lock, jobDir, scratch}
-	if _, err = lock.WriteString(scratch); err == nil && tryLock(lock) {
-		err = os.Rename(lock.Name(), filepath.Join(jobDir, lockFile))
+	h := &Hold{lockDir: filepath.Join(root, job), jobDir: jobdir.Dir(home, job), scratch: scratch}
+	if err := cmp.Or(os.MkdirAll(root, 0o777), os.Mkdir(h.lockDir, 0o700)); err != nil {
+		return nil, fmt.Errorf("%w; choose a home that can be written with --home", err)
+	}
+	// The lock gets its name only once it is held.
+	if h.lock, err = os.CreateTemp(h.lockDir, "lock-"); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(h.lockDir))
+	}
+	if _, err = h.lock.WriteString(h.jobDir + "\n" + scratch); err == nil && tryLock(h.lock) {
+		err = os.Rename(h.lock.Name(), filepath.Join(h.lockDir, lockFile))
 	}
 	if err != nil {
-		return nil, errors.Join(err, lock.Close(), os.RemoveAll(jobDir))
+		return nil, errors.Join(err, h.lock.Close(), os.RemoveAll(h.lockDir))
 	}
 	return h, nil
 }
 
 func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
 
-// Clear aborts the job unless it has an outcome, follows that to the end, and removes the
-// job's files. Its tasks must have stopped. After an error the job is left to a later run.
-func (h *Hold) Clear(ctx context.Context) error {
+// Clear aborts the job unless it has an outcome, follows that to the end, and removes the job's files.
+// Its tasks must have stopped. If that is not possible now, the job is left to a later run.
+func (h *Hold) Clear(ctx context.Context) (published bool, err error) {
 	defer h.lock.Close()
-	if err := os.RemoveAll(h.scratch); err != nil {
-		return err
+	if err := os.RemoveAll(h.scratch); err != nil && !errors.Is(err, unix.ENOTDIR) {
+		return false, err
 	}
-	job, err := jobdir.Load(ctx, h.jobDir)
-	if err == nil {
-		_, err = commit.Finish(ctx, job, &messages.Outcome{})
-	} else if errors.Is(err, fs.ErrNotExist) { // not written yet, so nothing is claimed
-		err = nil
+	if published, err = commit.Abandon(ctx, h.jobDir); err != nil && !errors.Is(err, commit.ErrLost) {
+		return false, fmt.Errorf("%w; the next run tries again to finish the job in %s", err, h.jobDir)
 	}
-	if err != nil {
-		return fmt.Errorf("%w; the next run tries again to finish the job in %s", err, h.jobDir)
-	}
-	return jobdir.Remove(ctx, h.jobDir)
+	return published && err == nil, errors.Join(err, h.Remove(ctx))
 }
 
 // Remove removes the directory of a job that has been finished.
 func (h *Hold) Remove(ctx context.Context) error {
 	defer h.lock.Close()
-	return jobdir.Remove(ctx, h.jobDir)
+	if err := jobdir.Remove(ctx, h.jobDir); err != nil {
+		return err
+	}
+	return os.RemoveAll(h.lockDir)
 }
 
-// Sweep clears up after each embedded job under a home whose process is gone.
-func Sweep(ctx context.Context, home string) error {
-	entries, err := os.ReadDir(jobdir.Root(home))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	errs := []error{err}
-	for _, entry := range entries {
-		if h := takeOver(filepath.Join(jobdir.Root(home), entry.Name())); h != nil {
-			errs = append(errs, h.Clear(ctx))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func takeOver(jobDir string) *Hold {
-	lock, err := os.OpenFile(filepath.Join(jobDir, lockFile), os.O_RDWR, 0)
+// Sweep clears up after each embedded job under a home whose process is gone. It
+// returns those that had already succeeded, and whose outputs are now published.
+func Sweep(ctx context.Context, home string) (published []string, err error) {
+	root, err := lockRoot(home)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	if tryLock(lock) {
-		// Only a directory that is named after the job is ever removed.
-		if scratch, err := io.ReadAll(lock); err == nil && filepath.Base(string(scratch)) == jobdir.ScratchName(filepath.Base(jobDir)) {
-			return &Hold{lock, jobDir, string(scratch)}
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if h := takeOver(home, root, entry.Name()); h != nil {
+			ok, clearErr := h.Clear(ctx)
+			if err = errors.Join(err, clearErr); ok {
+				published = append(published, entry.Name())
+			}
 		}
 	}
-	_ = lock.Close()
+	return published, err
+}
+
+func takeOver(home, root, job string) *Hold {
+	h := &Hold{lockDir: filepath.Join(root, job), jobDir: jobdir.Dir(home, job)}
+	var err error
+	if h.lock, err = os.OpenFile(filepath.Join(h.lockDir, lockFile), os.O_RDWR, 0); err != nil {
+		return nil
+	}
+	if tryLock(h.lock) {
+		content, _ := io.ReadAll(h.lock)
+		jobDir, scratch, _ := strings.Cut(string(content), "\n")
+		// Only a directory that is named after the job is ever removed.
+		named, ok := jobdir.Scratch(filepath.Dir(scratch), job)
+		if h.scratch = scratch; ok && named == scratch && (jobDir == h.jobDir || storage.IsLocal(jobDir) && storage.IsLocal(home)) {
+			return h
+		}
+	}
+	_ = h.lock.Close()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/troupe-mr/troupe/internal/background"
 	"github.com/troupe-mr/troupe/internal/compression"
 	"github.com/troupe-mr/troupe/internal/storage"
 )
@@ -26,8 +27,7 @@ type Writer struct {
 	file       storage.Writer
 	stored     meter
 	compressor io.WriteCloser
-	writing    chan error // not nil while a piece is being written
-	err        error
+	writing    background.Step
 }
 
 type meter struct {
@@ -46,7 +46,10 @@ func NewWriter(file storage.Writer, codec *compression.Codec, buffer []byte) *Wr
 	w := &Writer{file: file, stored: meter{Writer: file}, halves: [2][]byte{buffer[:0:half], buffer[half:half]}}
 	w.Buffer = w.halves[0]
 	if codec != nil {
-		w.compressor, w.err = codec.NewWriter(&w.stored)
+		w.writing.Start(func() (err error) {
+			w.compressor, err = codec.NewWriter(&w.stored)
+			return err
+		})
 	}
 	return w
 }
@@ -70,16 +73,11 @@ func (w *Writer) Write(b []byte) (written int, err error) {
 }
 
 func (w *Writer) handOn() error {
-	piece := w.Buffer
-	w.wait()
+	piece, err := w.Buffer, w.writing.Wait()
 	w.halves[0], w.halves[1] = w.halves[1], w.halves[0]
 	w.Buffer = w.halves[0]
-	if w.err == nil {
-		writing := make(chan error, 1)
-		go func() { writing <- w.write(piece) }()
-		w.writing = writing
-	}
-	return w.err
+	w.writing.Start(func() error { return w.write(piece) })
+	return err
 }
 
 func (w *Writer) write(piece []byte) (err error) {
@@ -91,28 +89,20 @@ func (w *Writer) write(piece []byte) (err error) {
 	return err
 }
 
-func (w *Writer) wait() {
-	if w.writing != nil {
-		w.err, w.writing = cmp.Or(w.err, <-w.writing), nil
-	}
-}
-
 // Close makes the file durable, and returns its size.
 func (w *Writer) Close() (sizeBytes int64, err error) {
-	if w.wait(); w.err == nil {
-		w.err = w.write(w.Buffer)
+	err = cmp.Or(w.handOn(), w.writing.Wait())
+	if err == nil && w.compressor != nil {
+		err = w.compressor.Close()
 	}
-	if w.err == nil && w.compressor != nil {
-		w.err = w.compressor.Close()
+	if err == nil {
+		err = w.file.Close()
 	}
-	if w.err == nil {
-		w.err = w.file.Close()
-	}
-	return w.stored.bytes, w.err
+	return w.stored.bytes, err
 }
 
 // Abandon stops writing; it does nothing after a Close that succeeded.
 func (w *Writer) Abandon() {
-	w.wait()
+	_ = w.writing.Wait()
 	w.file.Abandon()
 }

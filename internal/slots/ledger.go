@@ -1,5 +1,5 @@
-// Package slots decides which job gets which slot. It does no I/O: each method takes
-// an event, and returns the Assignments and Prompts that follow from it.
+// Package slots decides which run of a job gets which slot. It does no I/O: each method
+// takes an event, and returns the Assignments, Prompts and Preempts that follow from it.
 package slots
 
 import (
@@ -12,10 +12,14 @@ import (
 
 // A Ledger knows the slots of each TaskTracker, and who holds them.
 type Ledger struct {
+	policy   Policy
 	trackers map[string]*tracker
 	// idle holds the trackers that had a free slot when last heard from, and have not been prompted.
 	idle  []*tracker
 	queue []*job // in order of arrival
+	users map[string]*share
+	// turns counts assignments, to tell who was served last.
+	turns int
 }
 
 type tracker struct {
@@ -24,14 +28,24 @@ type tracker struct {
 	idle        bool
 }
 
+// A share is what a job or a user has been given.
+type share struct{ slots, lastTurn int }
+
 type job struct {
-	id       string
+	share
+	run      string
+	user     *share
+	priority int
 	runnable int
 	held     map[*tracker]int
+	// starvedTicks counts the ticks for which it has had work and no slot.
+	starvedTicks int
 }
 
 // NewLedger returns a ledger without trackers or jobs.
-func NewLedger() *Ledger { return &Ledger{trackers: map[string]*tracker{}} }
+func NewLedger(policy Policy) *Ledger {
+	return &Ledger{policy: policy, trackers: map[string]*tracker{}, users: map[string]*share{}}
+}
 
 // Offer fills the free slots of a tracker that has just sent a heartbeat.
 func (l *Ledger) Offer(offer *messages.Offer) []proto.Message {
@@ -44,37 +58,66 @@ func (l *Ledger) Offer(offer *messages.Offer) []proto.Message {
 	return l.prompt(l.fill(nil, t))
 }
 
+// Lost forgets a tracker, and the slots that jobs held there.
+func (l *Ledger) Lost(name string) {
+	if t := l.trackers[name]; t != nil {
+		for _, j := range l.queue {
+			j.hold(t, -j.held[t])
+		}
+		t.slots = 0
+		delete(l.trackers, name)
+	}
+}
+
+func (j *job) hold(t *tracker, slots int) {
+	j.slots, j.user.slots, t.used = j.slots+slots, j.user.slots+slots, t.used+slots
+	if j.held[t] += slots; j.held[t] == 0 {
+		delete(j.held, t)
+	}
+}
+
 // Demand takes what a job now wants. A slot comes back by a heartbeat, so it is filled at once.
 func (l *Ledger) Demand(demand *messages.Demand) (effects []proto.Message) {
-	at := slices.IndexFunc(l.queue, func(j *job) bool { return j.id == demand.GetJob() })
-	if at < 0 {
-		at, l.queue = len(l.queue), append(l.queue, &job{id: demand.GetJob(), held: map[*tracker]int{}})
-	}
-	j := l.queue[at]
-	j.runnable = int(demand.GetRunnable())
+	j := l.job(demand)
 	if demand.GetRetired() {
-		l.queue = slices.Delete(l.queue, at, at+1)
-		for t, n := range j.held {
-			t.used -= n // filled at its next heartbeat
+		l.queue = slices.DeleteFunc(l.queue, func(other *job) bool { return other == j })
+		for t, slots := range j.held {
+			j.hold(t, -slots) // filled at its next heartbeat
 		}
 		return nil
 	}
+	j.runnable = int(demand.GetRunnable())
 	for _, name := range demand.GetReleased() {
 		if t := l.trackers[name]; j.held[t] > 0 {
-			j.held[t]--
-			t.used--
+			j.hold(t, -1)
 			effects = l.fill(effects, t)
 		}
 	}
 	return l.prompt(effects)
 }
 
+func (l *Ledger) job(demand *messages.Demand) *job {
+	if at := slices.IndexFunc(l.queue, func(j *job) bool { return j.run == demand.GetRun() }); at >= 0 {
+		return l.queue[at]
+	}
+	if l.users[demand.GetUser()] == nil {
+		l.users[demand.GetUser()] = new(share)
+	}
+	j := &job{run: demand.GetRun(), user: l.users[demand.GetUser()], priority: int(demand.GetPriority()), held: map[*tracker]int{}}
+	l.queue = append(l.queue, j)
+	return j
+}
+
 func (l *Ledger) fill(effects []proto.Message, t *tracker) []proto.Message {
-	for _, j := range l.queue {
-		if n := min(j.runnable, t.slots-t.used); n > 0 {
-			j.runnable, j.held[t], t.used = j.runnable-n, j.held[t]+n, t.used+n
-			effects = append(effects, &messages.Assignment{Job: j.id, Tracker: t.name, Slots: int32(n)})
+	var last *messages.Assignment
+	for j := l.next(); j != nil && t.used < t.slots; j = l.next() {
+		l.turns++
+		j.runnable, j.lastTurn, j.user.lastTurn, j.starvedTicks = j.runnable-1, l.turns, l.turns, 0
+		if j.hold(t, 1); last.GetRun() != j.run {
+			last = &messages.Assignment{Run: j.run, Tracker: t.name}
+			effects = append(effects, last)
 		}
+		last.Slots++
 	}
 	if t.used < t.slots && !t.idle {
 		t.idle, l.idle = true, append(l.idle, t)

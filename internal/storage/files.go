@@ -1,9 +1,14 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // Open opens a file in whichever store holds it.
@@ -53,7 +58,7 @@ func ReadFile(ctx context.Context, store Store, location string) ([]byte, error)
 }
 
 // WriteFile creates a durable file with what a reader holds.
-func WriteFile(ctx context.Context, store Store, location string, content io.Reader) error {
+func WriteFile(ctx context.Context, store Tree, location string, content io.Reader) error {
 	w, err := store.Create(ctx, location)
 	if err != nil {
 		return err
@@ -63,4 +68,51 @@ func WriteFile(ctx context.Context, store Store, location string, content io.Rea
 		return err
 	}
 	return w.Close()
+}
+
+// Exists reports whether there is a file or a directory at a location.
+func Exists(ctx context.Context, store Store, location string) (bool, error) {
+	_, err := store.Stat(ctx, location)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// ListIfAny is List for a directory that need not exist.
+func ListIfAny(ctx context.Context, store Store, dir string) ([]Info, error) {
+	entries, err := store.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// Mark creates an empty file, unless it exists.
+func Mark(ctx context.Context, store Store, location string) error {
+	if err := store.WriteNew(ctx, location, bytes.NewReader(nil)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// WriteMessage stores a message whole, unless the name is taken.
+func WriteMessage(ctx context.Context, store Store, location string, m proto.Message) error {
+	data, err := proto.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return store.WriteNew(ctx, location, bytes.NewReader(data))
+}
+
+// ReadMessage reads what WriteMessage stored.
+func ReadMessage(ctx context.Context, store Store, location string, m proto.Message) error {
+	data, err := ReadFile(ctx, store, location)
+	if err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(data, m); err != nil {
+		return fmt.Errorf("%s: %w", location, err)
+	}
+	return nil
 }

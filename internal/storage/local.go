@@ -1,11 +1,11 @@
 package storage
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,7 +17,7 @@ import (
 type Local struct{}
 
 func describe(fi fs.FileInfo) Info {
-	info := Info{Name: fi.Name(), Dir: fi.IsDir(), Special: !fi.IsDir() && !fi.Mode().IsRegular(), Size: fi.Size()}
+	info := Info{Name: fi.Name(), Dir: fi.IsDir(), Special: !fi.IsDir() && !fi.Mode().IsRegular(), Size: fi.Size(), Modified: fi.ModTime()}
 	info.Version = strconv.FormatInt(fi.ModTime().UnixNano(), 36)
 	if stat, ok := fi.Sys().(*syscall.Stat_t); ok {
 		info.Volume = uint64(stat.Dev) //nolint:unconvert // It is an int32 on macOS.
@@ -113,10 +113,10 @@ func (Local) Create(_ context.Context, location string) (Writer, error) {
 }
 
 // WriteNew implements Store. A link, unlike a rename, fails if the name is taken.
-func (l Local) WriteNew(ctx context.Context, location string, data []byte) error {
+func (l Local) WriteNew(ctx context.Context, location string, content io.ReadSeeker) error {
 	temporary := filepath.Join(filepath.Dir(location), ".new-"+rand.Text())
 	defer os.Remove(temporary)
-	if err := WriteFile(ctx, l, temporary, bytes.NewReader(data)); err != nil {
+	if err := WriteFile(ctx, l, temporary, content); err != nil {
 		return err
 	}
 	if err := os.Link(temporary, location); err != nil {

@@ -12,6 +12,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"time"
+
+	"github.com/troupe-mr/troupe/messages"
 )
 
 // Info describes a file or a directory.
@@ -21,8 +25,9 @@ type Info struct {
 	// Link says that the name is a symbolic link; the rest describes its target.
 	Link bool
 	// Special says that this is a pipe, a device or a link to nothing.
-	Special bool
-	Size    int64
+	Special  bool
+	Size     int64
+	Modified time.Time
 	// Version differs after the file has changed.
 	Version string
 	// Volume differs between file systems, across which nothing can be renamed.
@@ -53,10 +58,8 @@ type Store interface {
 	// List returns a directory's entries in order of name.
 	List(ctx context.Context, dir string) ([]Info, error)
 	Open(ctx context.Context, location string) (File, error)
-	// Create starts a file in a directory that exists.
-	Create(ctx context.Context, location string) (Writer, error)
 	// WriteNew makes a file appear whole and durable, unless the name is taken.
-	WriteNew(ctx context.Context, location string, data []byte) error
+	WriteNew(ctx context.Context, location string, content io.ReadSeeker) error
 	MkdirAll(ctx context.Context, dir string) error
 	RemoveAll(ctx context.Context, location string) error
 	// Real resolves symbolic links. The location need not exist.
@@ -66,6 +69,8 @@ type Store interface {
 // A Tree is a Store with true directories and an atomic rename.
 type Tree interface {
 	Store
+	// Create starts a file in a directory that exists.
+	Create(ctx context.Context, location string) (Writer, error)
 	// Mkdir fails if the directory exists, or its parent does not.
 	Mkdir(ctx context.Context, dir string) error
 	// Rename never replaces a directory that holds anything.
@@ -74,14 +79,52 @@ type Tree interface {
 	SyncDir(ctx context.Context, dir string) error
 }
 
+// A Bucket is a Store without renames, where a file can be uploaded first and made visible later.
+type Bucket interface {
+	Store
+	// Upload starts a file. Once the writer has been closed, the upload is ready to be completed.
+	Upload(ctx context.Context, location string, upload *messages.Upload) (Writer, error)
+	// Complete makes an upload visible. It may be repeated.
+	Complete(ctx context.Context, upload *messages.Upload) error
+	// AbortUploads discards the unfinished uploads whose locations start with prefix.
+	AbortUploads(ctx context.Context, prefix string) error
+}
+
+// CommittingFile stands in a directory of a Bucket while a job replaces what it holds.
+const CommittingFile = "_COMMITTING"
+
 var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)`)
 
+// stores keeps a client for each bucket and name node, so that connections are reused.
+var stores = struct {
+	sync.Mutex
+	byRoot map[string]Store
+}{byRoot: map[string]Store{}}
+
 // For returns the store that holds a location.
-func For(location string) (Store, error) {
-	if m := scheme.FindStringSubmatch(location); m != nil {
-		return nil, fmt.Errorf("%s: Troupe has no storage for %s://; use a local path", location, m[1])
+func For(location string) (store Store, err error) {
+	m := scheme.FindStringSubmatch(location)
+	if m == nil {
+		return Local{}, nil
 	}
-	return Local{}, nil
+	stores.Lock()
+	defer stores.Unlock()
+	if store := stores.byRoot[m[0]]; store != nil {
+		return store, nil
+	}
+	switch m[1] {
+	case "s3":
+		store, err = openS3(m[2])
+	case "hdfs":
+		store, err = openHDFS(m[0], m[2])
+	default:
+		err = fmt.Errorf("there is no storage for %s://; use a local path, file://, s3:// or hdfs://", m[1])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", location, err)
+	}
+	stores.byRoot[m[0]] = store
+	return store, nil
 }
 
 // Resolve turns a path or URL, as a user types it, into a location.
@@ -91,6 +134,8 @@ func Resolve(name string) (string, error) {
 	}
 	if rest, ok := strings.CutPrefix(name, "file://"); ok {
 		name = rest
+	} else if rest, ok := strings.CutPrefix(name, "s3a://"); ok { // Hadoop's name for it
+		name = "s3://" + rest
 	}
 	if root, rest := cutRoot(name); root != "" {
 		return root + path.Clean("/"+rest), nil

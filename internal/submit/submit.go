@@ -9,12 +9,14 @@ import (
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/layout"
 	"github.com/troupe-mr/troupe/internal/storage"
+	"github.com/troupe-mr/troupe/messages"
 )
 
 // Stage fixes the job's splits and reducers, writes its directory and claims its outputs.
 // Claims come last, so that the directory always tells what there is to give back.
-func Stage(ctx context.Context, job *jobdir.Job, home string, slots int) error {
-	fixed, err := layout.Fix(ctx, job.Plan, job.Settings, slots)
+func Stage(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterInfo) error {
+	home := cluster.GetHome()
+	fixed, err := layout.Fix(ctx, job.Plan, job.Settings, max(cluster.Slots(), 1))
 	if err != nil {
 		return err
 	}
@@ -42,6 +44,9 @@ func Stage(ctx context.Context, job *jobdir.Job, home string, slots int) error {
 		protected = append(protected, commit.Protected{What: "the input", Location: place})
 	}
 	if err := commit.Check(ctx, job.Plan.GetOutputs(), protected); err != nil {
+		return err
+	}
+	if err := ship(ctx, job, cluster); err != nil {
 		return err
 	}
 	if err := job.Write(ctx, fixed.Splits); err != nil {

@@ -38,10 +38,12 @@ type Attempt struct {
 	dir        string
 	cpuAtStart time.Duration
 
+	source  shuffle.Source
 	inbox   *shuffle.Inbox
 	mergers []*merge.Merger
 	outputs map[int32]commit.Output
 	sample  *messages.Sample
+	largest []*messages.PartitionSize
 
 	stopped atomic.Bool
 	err     error
@@ -70,6 +72,12 @@ func (a *Attempt) Fail(err error) {
 		a.err = failure.At(a.Place(), err)
 	}
 	a.stopped.Store(true)
+}
+
+// Abort is Fail that also unwinds the user's code. The failure stands even if that recovers.
+func (a *Attempt) Abort(err error) {
+	a.Fail(err)
+	panic(failure.Abort{Err: err})
 }
 
 // Place describes the record being worked on, if there is one.
@@ -120,7 +128,7 @@ func (a *Attempt) Succeeded() *messages.AttemptStatus {
 		total.Add(counters.SpilledRecords, merger.Spilled.Load())
 	}
 	total.Add(counters.CPUMilliseconds, (cpuTime() - a.cpuAtStart).Milliseconds())
-	return &messages.AttemptStatus{Attempt: a.ID, State: messages.AttemptStatus_STATE_SUCCEEDED, Counters: total.List(), Sample: a.sample}
+	return &messages.AttemptStatus{Attempt: a.ID, State: messages.AttemptStatus_STATE_SUCCEEDED, Counters: total.List(), Sample: a.sample, LargestPartitions: a.largest}
 }
 
 func (a *Attempt) newMerger(bufferBytes int) *merge.Merger {

@@ -3,6 +3,7 @@ package task
 import (
 	"github.com/troupe-mr/troupe/internal/output"
 	"github.com/troupe-mr/troupe/internal/run"
+	"github.com/troupe-mr/troupe/internal/storage"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -28,9 +29,14 @@ type budget struct {
 	heldBytes int
 }
 
-func divideMemory(slotBytes int, stage *messages.Stage) budget {
+func divideMemory(slotBytes int, plan *messages.Plan, stage *messages.Stage) budget {
 	shuffles := len(stage.Targets(messages.Sink_KIND_SHUFFLE))
 	fixed := inputBufferBytes + len(stage.Targets(messages.Sink_KIND_OUTPUT))*(output.BufferBytes+run.WriterBytes) + shuffles*run.WriterBytes
+	for _, target := range stage.Targets(messages.Sink_KIND_OUTPUT) {
+		if !storage.IsLocal(plan.GetOutputs()[target].GetPath()) {
+			fixed += storage.RemoteWriterBytes
+		}
+	}
 	// An eighth is left for the heap: lines longer than their buffer, decompressors, indexes.
 	free := slotBytes - slotBytes/8 - fixed
 	var b budget

@@ -25,6 +25,7 @@ type Groups struct {
 	inGroup  bool
 	narrowed bool
 	scribble bool
+	original []byte
 }
 
 // NewGroups groups records by their whole keys.
@@ -48,9 +49,14 @@ func (g *Groups) NextKey() bool {
 		return false
 	}
 	g.Key, g.inGroup, g.narrowed = append(g.Key[:0], g.key...), true, false
-	g.Count++
+	if g.Count++; g.scribble {
+		g.original = bytes.Clone(g.Key)
+	}
 	return true
 }
+
+// KeyChanged reports whether Key has been written to. It looks only when scribbling.
+func (g *Groups) KeyChanged() bool { return g.scribble && !bytes.HasPrefix(g.original, g.Key) }
 
 // Narrow makes the group all records whose keys start with the first n bytes of Key.
 func (g *Groups) Narrow(n int) { g.Key, g.narrowed = g.Key[:n], true }
@@ -104,8 +110,7 @@ func (s *scribbler) Next() (key, value []byte, ok bool) {
 // Inbox returns where a reduce task's map outputs must be fetched to before it runs.
 func (a *Attempt) Inbox() *shuffle.Inbox {
 	if a.inbox == nil {
-		source := shuffle.Local(a.order.GetLocalDir())
-		a.inbox = shuffle.NewInbox(source, int(a.ID.GetTask()), a.newMerger(0), a.Job.Settings, a.budget.fetchBytes)
+		a.inbox = shuffle.NewInbox(a.source, int(a.ID.GetTask()), a.newMerger(0), a.Job.Settings, a.budget.fetchBytes)
 	}
 	return a.inbox
 }

@@ -5,11 +5,15 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/troupe-mr/troupe/internal/arena"
+	"github.com/troupe-mr/troupe/internal/blob"
 	"github.com/troupe-mr/troupe/internal/counters"
 	"github.com/troupe-mr/troupe/internal/failure"
+	"github.com/troupe-mr/troupe/internal/identity"
 	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/internal/shuffle"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -28,6 +32,7 @@ type Host struct {
 	job     *jobdir.Job
 	program Program
 	memory  *arena.Arena
+	source  shuffle.Source
 }
 
 // Prepare readies an attempt.
@@ -41,9 +46,9 @@ func (h *Host) Prepare(ctx context.Context, order *messages.RunAttempt) (*Attemp
 	id := order.GetLaunch().GetAttempt()
 	a := &Attempt{
 		Job: h.job, ID: id, Stage: h.job.Plan.GetStages()[id.GetStage()], Memory: h.memory, Counters: counters.Set{},
-		order: order, program: h.program, dir: filepath.Join(order.GetLocalDir(), id.Name()), cpuAtStart: cpuTime(),
+		order: order, program: h.program, source: h.source, dir: filepath.Join(order.GetLocalDir(), id.Name()), cpuAtStart: cpuTime(),
 	}
-	a.budget = divideMemory(int(order.GetMemoryBytes()), a.Stage)
+	a.budget = divideMemory(int(order.GetMemoryBytes()), h.job.Plan, a.Stage)
 	return a, os.Mkdir(a.dir, 0o700)
 }
 
@@ -51,6 +56,16 @@ func (h *Host) loadJob(ctx context.Context, order *messages.RunAttempt) error {
 	job, err := jobdir.Load(ctx, order.GetJobDir())
 	if err != nil {
 		return err
+	}
+	if h.source, err = mapOutputSource(order, job); err != nil {
+		return err
+	}
+	for _, resource := range job.Plan.GetResources() {
+		if order.GetCacheDir() != "" {
+			if resource.Path, err = blob.Cache(ctx, order.GetCacheDir(), resource.GetPath()); err != nil {
+				return err
+			}
+		}
 	}
 	err = failure.Catch(func() (err error) {
 		h.program, err = h.Load(job)
@@ -66,4 +81,22 @@ func (h *Host) loadJob(ctx context.Context, order *messages.RunAttempt) error {
 	}
 	h.job = job
 	return nil
+}
+
+func mapOutputSource(order *messages.RunAttempt, job *jobdir.Job) (shuffle.Source, error) {
+	local := shuffle.Local(order.GetLocalDir())
+	if order.GetCredentials() == nil {
+		return local, nil
+	}
+	config, err := identity.Config(order.GetCredentials())
+	if err != nil {
+		return nil, err
+	}
+	remote := shuffle.Remote(config, time.Duration(job.Settings.ReadTimeoutMillis)*time.Millisecond)
+	return func(ctx context.Context, output *messages.MapOutput, partition int) (*shuffle.Partition, error) {
+		if output.GetTracker() == order.GetTracker() {
+			return local(ctx, output, partition)
+		}
+		return remote(ctx, output, partition)
+	}, nil
 }

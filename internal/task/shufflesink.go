@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -18,6 +19,9 @@ import (
 
 // samplesPerPartition is how many keys, from all tasks of a stage together, place one boundary.
 const samplesPerPartition = 128
+
+// reportedPartitions is how many of its partitions a producer names, to have their reducers placed near it.
+const reportedPartitions = 4
 
 // Sink returns one of the stage's sinks, or nil if this stage does not feed it.
 func (a *Attempt) Sink(id int32) *messages.Sink {
@@ -41,7 +45,7 @@ func (a *Attempt) CountOutput(records int64) {
 // ShuffleOptions are a program's say in a shuffle.
 type ShuffleOptions struct {
 	// Partition replaces the hash of the key.
-	Partition func(key []byte, partitions int) int
+	Partition func(key []byte, partitions int) (int, error)
 	// Combine runs beside the stage's function, in another goroutine.
 	Combine collect.Combiner
 	// Fold sets memory aside for a table in front of the sort buffer.
@@ -55,7 +59,7 @@ type ShuffleWriter struct {
 
 	attempt        *Attempt
 	partitions     int
-	custom         func(key []byte, partitions int) int
+	custom         func(key []byte, partitions int) (int, error)
 	ranges         *sample.Ranges
 	sampler        *sample.Sampler
 	collector      *collect.Collector
@@ -101,11 +105,23 @@ func (w *ShuffleWriter) finish(sink *messages.Sink) error {
 		return err
 	}
 	sizeBytes, err := w.collector.Finish(a.ctx, path)
+	if err == nil {
+		a.largest = append(a.largest, w.largestPartitions(sink.GetTarget())...)
+	}
 	a.CountOutput(w.records)
 	a.Counters.Add(counters.MapOutputBytes, w.bytes)
 	a.Counters.Add(counters.MapMaterializedBytes, sizeBytes)
 	a.Counters.Add(counters.SpilledRecords, w.collector.Spilled)
 	return err
+}
+
+func (w *ShuffleWriter) largestPartitions(shuffle int32) []*messages.PartitionSize {
+	sizes := make([]*messages.PartitionSize, w.partitions)
+	for p := range sizes {
+		sizes[p] = &messages.PartitionSize{Shuffle: shuffle, Partition: int32(p), Bytes: w.collector.PartitionBytes(p)}
+	}
+	slices.SortStableFunc(sizes, func(a, b *messages.PartitionSize) int { return cmp.Compare(b.GetBytes(), a.GetBytes()) })
+	return sizes[:min(len(sizes), reportedPartitions)]
 }
 
 // Write adds a record, whose partition depends on the first groupBytes of its key.
@@ -123,14 +139,18 @@ func (w *ShuffleWriter) Write(key []byte, groupBytes int, value []byte) {
 	w.bytes += int64(size)
 	if err := w.collector.Add(w.partition(key[:groupBytes]), key, value); err != nil {
 		// No record is to blame, and a function that emits in a loop must not go on.
-		panic(failure.Abort{Err: failure.At("a spill", err)})
+		w.attempt.Abort(failure.At("a spill", err))
 	}
 }
 
 func (w *ShuffleWriter) partition(key []byte) int {
 	switch {
 	case w.custom != nil:
-		return w.custom(key, w.partitions)
+		partition, err := w.custom(key, w.partitions)
+		if err != nil {
+			w.attempt.Abort(err)
+		}
+		return partition
 	case w.partitions == 1:
 		return 0
 	case w.ranges != nil:

@@ -1,0 +1,178 @@
+package jobtracker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/troupe-mr/troupe/actors/supervise"
+	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+const (
+	// A client asks again every second; one that has not for this many is gone.
+	watcherTicks = 10
+	// A job that brings down its nodes must not do so for ever.
+	maxRestarts = 10
+	maxListed   = 1000
+)
+
+type runningJob struct {
+	id       string
+	run      jobdir.Run
+	actor    *actor.PID
+	killed   bool
+	status   *messages.JobStatus // nil until the job has been accepted
+	watchers map[string]*watcher
+}
+
+type watcher struct {
+	pid         *actor.PID
+	silentTicks int
+}
+
+func (t *jobTracker) follow(c *supervise.Context, m *messages.FollowJob) {
+	job, kill := t.jobs[m.GetJob()], m.GetAction() == messages.FollowJob_ACTION_KILL
+	switch {
+	case !jobdir.ValidID(m.GetJob()):
+		c.Respond(noSuchJob(m.GetJob()))
+		return
+	case job == nil && m.GetAction() == messages.FollowJob_ACTION_UNSPECIFIED:
+		t.lookUp(c, m.GetJob())
+		return
+	case job == nil:
+		job = t.admit(c, m.GetJob(), kill)
+	case kill && !job.killed:
+		job.killed = true
+		c.Send(job.actor, m)
+	}
+	if job.watchers[c.Sender().String()] = (&watcher{pid: c.Sender()}); job.status != nil {
+		c.Respond(job.status)
+	}
+}
+
+func noSuchJob(id string) *messages.Refusal {
+	return &messages.Refusal{NoSuchJob: true, Reason: fmt.Sprintf("there is no job %q in this cluster, or it has expired; troupe job ls lists them", id)}
+}
+
+func (t *jobTracker) admit(c *supervise.Context, id string, killed bool) *runningJob {
+	job := &runningJob{id: id, run: jobdir.Run{Epoch: t.epoch}, killed: killed, watchers: map[string]*watcher{}}
+	t.jobs[id] = job
+	t.startRun(c, job, nil)
+	return job
+}
+
+func (t *jobTracker) startRun(c *supervise.Context, job *runningJob, doom error) {
+	name := job.run.Name(job.id)
+	t.started++
+	job.actor = c.Start(fmt.Sprint(name, "-", t.started), &jobActor{config: t.Config, id: job.id, run: job.run, scheduler: t.scheduler, killed: job.killed, doom: doom})
+	t.runs[name] = job
+	t.roster.Admit(name)
+}
+
+func (t *jobTracker) endRun(job *runningJob) {
+	delete(t.runs, job.run.Name(job.id))
+	t.roster.Retire(job.run.Name(job.id))
+}
+
+// restart runs a job again from its first task. Trackers forget the old run, whose attempts have other ids.
+func (t *jobTracker) restart(c *supervise.Context, job *runningJob, reason string) {
+	if t.Registry == nil {
+		c.Exit(fmt.Errorf("%s: %s", job.id, reason))
+		return
+	}
+	c.Log.Warn().Str("job", job.id).Str("reason", reason).Msg("job starts again")
+	t.endRun(job)
+	c.Send(t.scheduler, &messages.Demand{Run: job.run.Name(job.id), Retired: true})
+	var doom error
+	if job.run.Restart++; job.run.Restart > maxRestarts {
+		doom = fmt.Errorf("the job was started %d times, and the last time %s; see the nodes' logs", job.run.Restart, reason)
+	}
+	t.startRun(c, job, doom)
+}
+
+func (t *jobTracker) jobOf(pid *actor.PID) *runningJob {
+	for _, job := range t.jobs {
+		if job.actor.Equal(pid) {
+			return job
+		}
+	}
+	return nil
+}
+
+// report passes a Job's status, or its refusal to start, to the clients that follow it.
+func (t *jobTracker) report(c *supervise.Context, m supervise.Message) {
+	job := t.jobOf(c.Sender())
+	if job == nil {
+		return
+	}
+	for _, w := range job.watchers {
+		c.Send(w.pid, m)
+	}
+	if job.status, _ = m.(*messages.JobStatus); job.status == nil || job.status.Ended() {
+		t.endRun(job)
+		delete(t.jobs, job.id)
+	}
+}
+
+func (t *jobTracker) dropSilentWatchers() {
+	for _, job := range t.jobs {
+		for name, w := range job.watchers {
+			// An embedded client is never gone, though a debugger may hold it up.
+			if w.silentTicks++; w.silentTicks > watcherTicks && t.Registry != nil {
+				delete(job.watchers, name)
+			}
+		}
+	}
+}
+
+// answer reads the registry for a client.
+func (t *jobTracker) answer(c *supervise.Context, read func(context.Context) (proto.Message, error)) {
+	client := c.Sender()
+	if t.Registry == nil {
+		c.Send(client, &messages.Refusal{Reason: "an embedded run keeps no jobs; name a cluster with --cluster"})
+		return
+	}
+	supervise.Call(c, read, func(reply proto.Message, err error) {
+		if err != nil {
+			reply = &messages.Refusal{Reason: err.Error()}
+		}
+		c.Send(client, reply)
+	})
+}
+
+func (t *jobTracker) lookUp(c *supervise.Context, id string) {
+	t.answer(c, func(ctx context.Context) (proto.Message, error) {
+		status, err := t.Registry.Ended(ctx, id)
+		if status == nil {
+			return noSuchJob(id), err
+		}
+		return status, nil
+	})
+}
+
+func (t *jobTracker) list(c *supervise.Context, m *messages.ListJobs) {
+	var running []*messages.JobStatus
+	for _, job := range t.jobs {
+		if job.status != nil {
+			running = append(running, job.status)
+		}
+	}
+	t.answer(c, func(ctx context.Context) (proto.Message, error) {
+		ended, err := t.Registry.Recent(ctx, min(max(int(m.GetEnded()), 0), maxListed))
+		for _, status := range ended {
+			status.Counters, status.Failure = nil, nil
+		}
+		jobs := slices.Concat(ended, running)
+		slices.SortStableFunc(jobs, func(a, b *messages.JobStatus) int {
+			return cmp.Or(cmp.Compare(a.GetSubmittedUnixMs(), b.GetSubmittedUnixMs()), strings.Compare(a.GetJob(), b.GetJob()))
+		})
+		return &messages.JobList{Jobs: slices.CompactFunc(jobs, func(a, b *messages.JobStatus) bool { return a.GetJob() == b.GetJob() })}, err
+	})
+}

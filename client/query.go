@@ -1,0 +1,100 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/troupe-mr/troupe/actors/supervise"
+	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/internal/tasklog"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// A question is an actor that asks the JobTracker one thing.
+type question[Answer proto.Message] struct {
+	caller  *caller
+	request proto.Message
+	answer  Answer
+}
+
+func (q *question[Answer]) Receive(c *supervise.Context) {
+	switch m := c.Message().(type) {
+	case *actor.Started:
+		c.Send(c.Start("caller", q.caller), q.request)
+	case Answer:
+		q.answer = m
+		c.Exit(nil)
+	case *messages.Refusal:
+		c.Exit(refusalError{m})
+	case supervise.ChildStopped:
+		c.Exit(m.Err)
+	case leave:
+		c.Exit(errClosed)
+	}
+}
+
+func ask[Answer proto.Message](ctx context.Context, c *Client, request proto.Message) (answer Answer, err error) {
+	q := &question[Answer]{caller: c.newCaller(), request: request}
+	root, err := c.start(q)
+	if err != nil {
+		return answer, err
+	}
+	defer context.AfterFunc(ctx, func() { root.Send(leave{}) })()
+	if err := root.Wait(); err != nil {
+		return answer, cmp.Or(ctx.Err(), err)
+	}
+	return q.answer, nil
+}
+
+// A Node is a member of a cluster.
+type Node struct {
+	Name        string `json:"name"`
+	Leader      bool   `json:"leader"`
+	Address     string `json:"address"`
+	Platform    string `json:"platform"`
+	Slots       int    `json:"slots"`
+	Running     int    `json:"running"`
+	MemoryBytes int64  `json:"memory_bytes"`
+	Draining    bool   `json:"draining"`
+}
+
+// Nodes returns the nodes that the leader hears from, in order of name.
+func (c *Client) Nodes(ctx context.Context) (nodes []Node, err error) {
+	info, err := ask[*messages.ClusterInfo](ctx, c, &messages.DescribeCluster{})
+	for _, n := range info.GetNodes() {
+		nodes = append(nodes, Node{n.GetName(), n.GetLeader(), n.GetAddress(), n.GetPlatform(), int(n.GetSlots()), int(n.GetRunning()), n.GetMemoryBytes(), n.GetDraining()})
+	}
+	return nodes, err
+}
+
+// Jobs returns a cluster's running jobs and up to ended (at most 1,000) of the others, oldest first, without counters or errors.
+func (c *Client) Jobs(ctx context.Context, ended int) ([]Status, error) {
+	list, err := ask[*messages.JobList](ctx, c, &messages.ListJobs{Ended: int32(min(ended, 1<<30))})
+	jobs := make([]Status, len(list.GetJobs()))
+	for i, status := range list.GetJobs() {
+		jobs[i] = statusOf(status)
+	}
+	return jobs, err
+}
+
+// Status returns the state of a cluster's job.
+func (c *Client) Status(ctx context.Context, id string) (Status, error) {
+	status, err := ask[*messages.JobStatus](ctx, c, &messages.FollowJob{Job: id})
+	return statusOf(status), err
+}
+
+// Logs writes what the tasks of a cluster's job have printed so far.
+func (c *Client) Logs(ctx context.Context, id string, out io.Writer) error {
+	if _, err := c.Status(ctx, id); err != nil {
+		return err
+	}
+	info, err := ask[*messages.ClusterInfo](ctx, c, &messages.DescribeCluster{})
+	if err != nil {
+		return err
+	}
+	return tasklog.Copy(ctx, out, jobdir.Dir(info.GetHome(), id))
+}

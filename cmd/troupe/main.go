@@ -1,0 +1,45 @@
+// Command troupe runs a node of a cluster, and looks after its jobs.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe-mr/troupe/internal/cli"
+	"github.com/troupe-mr/troupe/internal/identity"
+)
+
+func main() { os.Exit(cli.Main("troupe", run)) }
+
+func run(ctx context.Context) error {
+	root := &cobra.Command{Use: "troupe", Short: "Troupe runs MapReduce jobs on a cluster", SilenceUsage: true, SilenceErrors: true}
+	root.AddCommand(keygenCommand(), nodeCommand(), healthCommand(), nodesCommand(), jobCommand())
+	args := os.Args[1:]
+	if command, _, err := root.Find(args); err == nil {
+		command.InheritedFlags() // merges them into its own
+		args = cli.Respell(command.Flags(), args)
+	}
+	root.SetArgs(args)
+	// Whatever goes wrong before a command has begun is a fault of the command line.
+	begun := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !begun {
+		return cli.Usage(fmt.Errorf("%w; see %s --help", err, command.CommandPath()))
+	}
+	return err
+}
+
+func keygenCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "keygen", Short: "Print a new cluster secret", Args: cobra.NoArgs,
+		Example: "  (umask 077; troupe keygen > secret)",
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Println(identity.NewSecret())
+			return err
+		},
+	}
+}

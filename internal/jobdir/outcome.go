@@ -1,0 +1,55 @@
+package jobdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/troupe-mr/troupe/internal/storage"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// Decide writes the job's outcome, unless it has one, and returns the one that stands.
+func (j *Job) Decide(ctx context.Context, proposal *messages.Outcome) (*messages.Outcome, error) {
+	store, err := storage.For(j.Dir)
+	if err != nil {
+		return nil, err
+	}
+	proposal = proto.CloneOf(proposal)
+	proposal.Version = version
+	writeErr := storage.WriteMessage(ctx, store, storage.Join(j.Dir, outcomeFile), proposal)
+	if writeErr == nil {
+		return proposal, nil
+	}
+	standing := &messages.Outcome{}
+	if err := j.readMessage(ctx, outcomeFile, standing); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %w", ErrUndecided, writeErr)
+	} else if err != nil {
+		return nil, err
+	}
+	return standing, j.checkVersion(outcomeFile, standing.GetVersion())
+}
+
+// ErrUndecided says that a job has no outcome, and that none could be written.
+var ErrUndecided = errors.New("record the job's outcome")
+
+// Published reports whether MarkPublished has been called.
+func (j *Job) Published(ctx context.Context) (bool, error) {
+	store, err := storage.For(j.Dir)
+	if err != nil {
+		return false, err
+	}
+	return storage.Exists(ctx, store, storage.Join(j.Dir, publishedFile))
+}
+
+// MarkPublished records that every output has been published.
+func (j *Job) MarkPublished(ctx context.Context) error {
+	store, err := storage.For(j.Dir)
+	if err != nil {
+		return err
+	}
+	return storage.Mark(ctx, store, storage.Join(j.Dir, publishedFile))
+}

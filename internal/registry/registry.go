@@ -1,0 +1,177 @@
+// Package registry is what a cluster keeps under its home, so that it outlives every node.
+//
+//	clusters/NAME/epochs/N     one for each leader; a leader is fenced once a later one exists
+//	clusters/NAME/queue/JOB    one for each job that has been accepted and has not ended
+//	clusters/NAME/history/JOB  the last status of a job that has ended
+//	clusters/NAME/keys/HASH    the job that was submitted with a key
+//
+// Each file is a Registration, and is created whole, once.
+package registry
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/internal/storage"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+const version = 1
+
+// The directories.
+const (
+	epochs  = "epochs"
+	queue   = "queue"
+	history = "history"
+	keys    = "keys"
+)
+
+// A Registry is one cluster's.
+type Registry struct {
+	store     storage.Store
+	home, dir string
+}
+
+// Open finds a cluster's registry.
+func Open(home, cluster string) (*Registry, error) {
+	store, err := storage.For(home)
+	return &Registry{store, home, storage.Join(home, "clusters", cluster)}, err
+}
+
+// Prepare creates the directories, and so shows that the home can be used.
+func (r *Registry) Prepare(ctx context.Context) error {
+	for _, dir := range []string{epochs, queue, history, keys} {
+		if err := r.store.MkdirAll(ctx, storage.Join(r.dir, dir)); err != nil {
+			return err
+		}
+	}
+	_, err := r.list(ctx, epochs)
+	return err
+}
+
+func (r *Registry) write(ctx context.Context, dir, name string, entry *messages.Registration) error {
+	entry.Version = version
+	return storage.WriteMessage(ctx, r.store, storage.Join(r.dir, dir, name), entry)
+}
+
+// read returns nil for an entry that does not exist.
+func (r *Registry) read(ctx context.Context, dir, name string) (*messages.Registration, error) {
+	entry, location := &messages.Registration{}, storage.Join(r.dir, dir, name)
+	switch err := storage.ReadMessage(ctx, r.store, location, entry); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case entry.GetVersion() != version:
+		return nil, fmt.Errorf("%s has format version %d, and this Troupe reads %d; upgrade Troupe", location, entry.GetVersion(), version)
+	}
+	return entry, nil
+}
+
+// list leaves out files that are still being written.
+func (r *Registry) list(ctx context.Context, dir string) ([]storage.Info, error) {
+	entries, err := storage.ListIfAny(ctx, r.store, storage.Join(r.dir, dir))
+	return slices.DeleteFunc(entries, func(e storage.Info) bool { return e.Name[0] == '.' }), err
+}
+
+func epochName(epoch int32) string { return fmt.Sprintf("%010d", epoch) }
+
+// BeginEpoch takes the next epoch for a new leader.
+func (r *Registry) BeginEpoch(ctx context.Context, leader string) (int32, error) {
+	entries, err := r.list(ctx, epochs)
+	last := 0
+	if err == nil && len(entries) > 0 {
+		last, err = strconv.Atoi(entries[len(entries)-1].Name)
+	}
+	if err != nil {
+		return 0, err
+	}
+	for epoch := int32(last + 1); ; epoch++ {
+		if err := r.write(ctx, epochs, epochName(epoch), &messages.Registration{Writer: leader}); !errors.Is(err, fs.ErrExist) {
+			return epoch, err
+		}
+	}
+}
+
+// Fenced reports whether a later leader has begun.
+func (r *Registry) Fenced(ctx context.Context, epoch int32) (bool, error) {
+	return storage.Exists(ctx, r.store, storage.Join(r.dir, epochs, epochName(epoch+1)))
+}
+
+func unlessExists(err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// Enqueue records that a job has been accepted.
+func (r *Registry) Enqueue(ctx context.Context, job string) error {
+	return unlessExists(r.write(ctx, queue, job, &messages.Registration{Job: job}))
+}
+
+// Queued returns the jobs that a new leader must run, oldest first.
+func (r *Registry) Queued(ctx context.Context) (jobs []string, err error) {
+	entries, err := r.list(ctx, queue)
+	for _, entry := range entries {
+		if jobdir.ValidID(entry.Name) {
+			jobs = append(jobs, entry.Name)
+		}
+	}
+	return jobs, err
+}
+
+// Archive records how a job ended, unless that has been done, and takes it off the queue.
+func (r *Registry) Archive(ctx context.Context, status *messages.JobStatus) error {
+	if err := unlessExists(r.write(ctx, history, status.GetJob(), &messages.Registration{Job: status.GetJob(), Status: status})); err != nil {
+		return err
+	}
+	return r.store.RemoveAll(ctx, storage.Join(r.dir, queue, status.GetJob()))
+}
+
+// Ended returns a job's last status, or nil if it has none.
+func (r *Registry) Ended(ctx context.Context, job string) (*messages.JobStatus, error) {
+	entry, err := r.read(ctx, history, job)
+	return entry.GetStatus(), err
+}
+
+// Recent returns the last status of the latest jobs to be submitted, of those that have ended.
+func (r *Registry) Recent(ctx context.Context, limit int) ([]*messages.JobStatus, error) {
+	entries, err := r.list(ctx, history)
+	entries = entries[max(len(entries)-limit, 0):]
+	statuses := make([]*messages.JobStatus, len(entries))
+	var reads errgroup.Group
+	reads.SetLimit(16)
+	for i, entry := range entries {
+		reads.Go(func() (err error) {
+			statuses[i], err = r.Ended(ctx, entry.Name)
+			return err
+		})
+	}
+	err = errors.Join(err, reads.Wait())
+	return slices.DeleteFunc(statuses, func(s *messages.JobStatus) bool { return s == nil }), err
+}
+
+func keyName(key string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(key))) }
+
+// JobWithKey returns the job that was submitted with a key, or "".
+func (r *Registry) JobWithKey(ctx context.Context, key string) (string, error) {
+	entry, err := r.read(ctx, keys, keyName(key))
+	return entry.GetJob(), err
+}
+
+// TakeKey gives a key to a staged job, unless another has it, and returns the one that has it now.
+func (r *Registry) TakeKey(ctx context.Context, key, job string) (string, error) {
+	if err := r.write(ctx, keys, keyName(key), &messages.Registration{Job: job}); !errors.Is(err, fs.ErrExist) {
+		return job, err
+	}
+	return r.JobWithKey(ctx, key)
+}

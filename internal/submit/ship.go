@@ -1,0 +1,55 @@
+package submit
+
+import (
+	"context"
+	"debug/buildinfo"
+	"fmt"
+	"path"
+
+	"github.com/troupe-mr/troupe/internal/blob"
+	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/internal/storage"
+	"github.com/troupe-mr/troupe/messages"
+)
+
+// ship stores the resources, and for a cluster the program, and points the plan at the
+// copies. An embedded job runs its executable in place, and its copies go with it.
+func ship(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterInfo) (err error) {
+	dir := storage.Join(job.Dir, "resources")
+	if program := job.Plan.GetProgram(); cluster.GetName() != "" {
+		dir = blob.Root(cluster.GetHome())
+		if err := checkPlatform(program.GetExecutable(), cluster); err != nil {
+			return err
+		}
+		if program.Executable, err = blob.Store(ctx, dir, program.GetExecutable()); err != nil {
+			return fmt.Errorf("store the program under the cluster's home: %w; a client needs to write there", err)
+		}
+	}
+	for _, resource := range job.Plan.GetResources() {
+		if resource.Path, err = blob.Store(ctx, dir, resource.GetPath()); err != nil {
+			return fmt.Errorf("resource %s: %w; name a file that can be read", resource.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func checkPlatform(executable string, cluster *messages.ClusterInfo) error {
+	info, err := buildinfo.ReadFile(executable)
+	if err != nil {
+		return fmt.Errorf("%w; --program must name a build of this Go program", err)
+	}
+	built := map[string]string{}
+	for _, setting := range info.Settings {
+		built[setting.Key] = setting.Value
+	}
+	platform := built["GOOS"] + "/" + built["GOARCH"]
+	for _, node := range cluster.GetNodes() {
+		if node.GetPlatform() != platform {
+			os, arch := path.Dir(node.GetPlatform()), path.Base(node.GetPlatform())
+			build := fmt.Sprint(path.Base(info.Path), "-", os, "-", arch)
+			return fmt.Errorf("%s is built for %s, and the node %s runs %s; build it with\n\n  GOOS=%s GOARCH=%s CGO_ENABLED=0 go build -o %s %s\n\nand add --program %s",
+				executable, platform, node.GetName(), node.GetPlatform(), os, arch, build, info.Path, build)
+		}
+	}
+	return nil
+}
