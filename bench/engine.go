@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,26 +15,44 @@ import (
 
 	"github.com/troupe-mr/troupe/bench/measure"
 	"github.com/troupe-mr/troupe/bench/workload"
+	"github.com/troupe-mr/troupe/internal/input"
+	"github.com/troupe-mr/troupe/internal/storage"
 )
 
 // An engine gives the command line that runs a workload.
 type engine struct {
 	name    string
 	command func(workload, in, out string) []string
+	// root is where its inputs and outputs are, if not in the benchmark's own directory.
+	root string
+	// nodes are processes that work for it.
+	nodes []int
 }
 
-func embedded() engine {
-	return engine{"troupe", func(name, in, out string) []string {
-		line := []string{"bin/examples", name, in, out, "--home", filepath.Join(*dir, "home")}
-		if *memory != "" {
-			line = append(line, "--memory", *memory)
-		}
-		return line
+func troupe(name string, options ...string) engine {
+	return engine{name: name, command: func(workload, in, out string) []string {
+		return append([]string{"bin/examples", workload, in, out}, options...)
 	}}
 }
 
+func embedded(name string) engine {
+	return troupe(name, "--local", "--home", filepath.Join(*dir, "home"), "--memory", cmp.Or(*memory, "0"))
+}
+
 func peer(name string) engine {
-	return engine{name, func(workload, in, out string) []string { return []string{peerScript, name, workload, in, out} }}
+	return engine{name: name, command: func(workload, in, out string) []string { return []string{peerScript, name, workload, in, out} }}
+}
+
+// place returns where the engine finds an input, copying it there the first time.
+func (e engine) place(ctx context.Context, in string) (string, error) {
+	if e.root == "" {
+		return in, nil
+	}
+	copied := storage.Join(e.root, filepath.Base(in))
+	if _, err := input.List(ctx, []string{copied}, true); err == nil {
+		return copied, nil
+	}
+	return copied, workload.Upload(ctx, in, copied)
 }
 
 type timing struct {
@@ -43,11 +62,19 @@ type timing struct {
 }
 
 // time runs a whole process, up to the end of a sync of its output.
-func (e engine) time(ctx context.Context, name, in, out string) (t timing, err error) {
-	if err := os.RemoveAll(out); err != nil {
+func (e engine) time(ctx context.Context, name, in string) (t timing, err error) {
+	out := storage.Join(cmp.Or(e.root, *dir), "out")
+	store, err := storage.For(out)
+	if err != nil {
 		return t, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(out)) }()
+	if in, err = e.place(ctx, in); err != nil {
+		return t, err
+	}
+	if err := store.RemoveAll(ctx, out); err != nil {
+		return t, err
+	}
+	defer func() { err = errors.Join(err, store.RemoveAll(ctx, out)) }()
 	syscall.Sync() // so that no engine pays for what the one before it left
 
 	line := e.command(name, in, out)
@@ -58,22 +85,25 @@ func (e engine) time(ctx context.Context, name, in, out string) (t timing, err e
 	if err := cmd.Start(); err != nil {
 		return t, err
 	}
-	peak := measure.PeakMemory(cmd.Process.Pid)
-	if err = cmd.Wait(); err == nil {
-		err = syncFiles(out)
+	peak := measure.PeakMemory(append(e.nodes, cmd.Process.Pid)...)
+	if err = cmd.Wait(); err == nil && storage.IsLocal(out) {
+		err = syncFiles(ctx, out)
 	}
 	t.seconds, t.peakBytes = time.Since(started).Seconds(), peak()
 	if err != nil {
 		return t, fmt.Errorf("%w\n%s", err, printed.Bytes())
 	}
-	t.digest, err = workload.DigestOf(out)
+	t.digest, err = workload.DigestOf(ctx, out)
 	return t, err
 }
 
-func syncFiles(out string) error {
-	names, err := workload.Files(out)
-	for _, name := range names {
-		file, openErr := os.Open(name)
+func syncFiles(ctx context.Context, out string) error {
+	listing, err := input.List(ctx, []string{out}, true)
+	if err != nil {
+		return err
+	}
+	for _, listed := range listing.Files {
+		file, openErr := os.Open(listed.Path)
 		if openErr != nil {
 			return openErr
 		}

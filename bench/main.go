@@ -23,6 +23,7 @@ const peerScript = "bench/peers/run"
 var (
 	workloads = pflag.StringSlice("workloads", workload.Names, "what to run")
 	peers     = pflag.StringSlice("peers", []string{"duckdb"}, "of duckdb, hadoop, spark and coreutils")
+	also      = pflag.StringSlice("also", []string{"cluster"}, "other ways to run Troupe, of cluster, s3 and hdfs; they need make services")
 	sizesMB   = pflag.Float64Slice("mb", []float64{1000, 0.1}, "sizes of the input")
 	seed      = pflag.Uint64("seed", 1, "of the input")
 	runs      = pflag.Int("runs", 3, "of each engine; the median counts")
@@ -36,14 +37,19 @@ func main() {
 }
 
 func bench(ctx context.Context) error {
-	engines := []engine{embedded()}
+	var s setting
+	defer s.stop()
+	engines, err := s.start(ctx)
+	if err != nil {
+		return err
+	}
 	for _, name := range *peers {
 		if out, err := exec.CommandContext(ctx, peerScript, "setup", name).CombinedOutput(); err != nil {
 			return fmt.Errorf("install %s, which needs micromamba (and a JDK for Hadoop and Spark): %w\n%s", name, err, out)
 		}
 		engines = append(engines, peer(name))
 	}
-	fmt.Println("| Workload | MB | Engine | Seconds | Range | Peak MB | Troupe's speed |\n|---|--:|---|--:|--:|--:|--:|")
+	fmt.Println("| Workload | MB | Engine | Seconds | Range | Peak MB | Time against troupe |\n|---|--:|---|--:|--:|--:|--:|")
 	for _, mb := range *sizesMB {
 		for _, name := range *workloads {
 			if err := compare(ctx, engines, name, mb); err != nil {
@@ -51,11 +57,12 @@ func bench(ctx context.Context) error {
 			}
 		}
 	}
+	s.reportIdle()
 	return nil
 }
 
-// input returns a workload's input, generating it the first time.
-func input(name string, mb float64) (string, error) {
+// generated returns a workload's input, generating it the first time.
+func generated(name string, mb float64) (string, error) {
 	path := filepath.Join(*dir, fmt.Sprintf("%s-%g-%d", strings.Replace(name, "sessions", "aggregate", 1), mb, *seed))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
@@ -67,7 +74,7 @@ func input(name string, mb float64) (string, error) {
 }
 
 func compare(ctx context.Context, engines []engine, name string, mb float64) error {
-	in, err := input(name, mb)
+	in, err := generated(name, mb)
 	if err != nil {
 		return err
 	}
@@ -76,7 +83,7 @@ func compare(ctx context.Context, engines []engine, name string, mb float64) err
 	timings := make([][]timing, len(engines))
 	for range *runs {
 		for i, e := range engines {
-			t, err := e.time(ctx, name, in, filepath.Join(*dir, "out"))
+			t, err := e.time(ctx, name, in)
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
 			}

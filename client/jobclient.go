@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
+	"github.com/troupe-mr/troupe/internal/commit"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/messages"
 )
@@ -22,13 +23,13 @@ type jobClient struct {
 
 	id string // empty until the job has been staged
 	// attached says that the job is another's submission.
-	attached      bool
-	caller        *actor.PID
-	home          string
-	cancelStaging context.CancelFunc
-	killed        bool
-	accepted      bool
-	concluding    bool
+	attached        bool
+	caller          *actor.PID
+	home            string
+	cancelStaging   context.CancelFunc
+	killed          bool
+	accepted, ended bool
+	concluding      bool
 }
 
 func (j *jobClient) Receive(c *supervise.Context) {
@@ -45,7 +46,7 @@ func (j *jobClient) Receive(c *supervise.Context) {
 	case *messages.ClusterInfo:
 		j.stage(c, m)
 	case *messages.JobStatus:
-		j.accepted = true
+		j.accepted, j.ended = true, m.Ended()
 		if j.notify(c, statusOf(m)); m.Ended() {
 			j.conclude(c, resultOf(m), errorOf(m))
 		}
@@ -128,6 +129,9 @@ func (j *jobClient) conclude(c *supervise.Context, result *Result, err error) {
 			return j.client.engine.clear(context.WithoutCancel(ctx), j.id, err == nil)
 		case refused && !j.accepted && j.request.Key == "":
 			return discard(ctx, jobdir.Dir(j.home, j.id))
+		case j.ended && err != nil:
+			// An output that the nodes do not see has a claim that only this side can give back.
+			_, _ = commit.Abandon(ctx, jobdir.Dir(j.home, j.id))
 		}
 		return nil
 	}, func(clearErr error) {

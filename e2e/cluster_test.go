@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,21 +31,6 @@ func fingerprint(t *testing.T, dir string) (text string) {
 		text += fmt.Sprintf("%s=%.6x ", entry.Name, sha256.Sum256(content))
 	}
 	return text
-}
-
-func upload(t *testing.T, dir, to string) {
-	t.Helper()
-	store, err := storage.For(to)
-	check(t, err)
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return store.MkdirAll(t.Context(), storage.Join(to, name))
-		}
-		file, err := os.Open(filepath.Join(dir, name))
-		check(t, err)
-		defer file.Close()
-		return store.WriteNew(t.Context(), storage.Join(to, name), file)
-	}))
 }
 
 func startFiles(_ context.Context, dir string) (*services.Storage, error) {
@@ -77,7 +61,7 @@ func TestAClusterGivesTheBytesOfAnEmbeddedRun(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			c := newCluster(t, &services.Consul{})
 			server := c.useStorage(start)
-			upload(t, u.path("in"), server.URL+"/in")
+			check(t, workload.Upload(t.Context(), u.path("in"), server.URL+"/in"))
 			c.nodeArgs = append(c.nodeArgs, "--home", server.URL+"/home")
 			c.addNodes("a", "b", "c")
 			for _, name := range workload.Names {

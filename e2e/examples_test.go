@@ -22,14 +22,14 @@ func (u *user) shell(script string) workload.Digest {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		u.Fatalf("%v\n%s", err, out)
 	}
-	d, err := workload.DigestOf(expected)
+	d, err := workload.DigestOf(u.Context(), expected)
 	check(u.T, err)
 	return d
 }
 
 func (u *user) wantLines(out string, want workload.Digest) {
 	u.Helper()
-	got, err := workload.DigestOf(u.path(out))
+	got, err := workload.DigestOf(u.Context(), u.path(out))
 	if check(u.T, err); got.Lines != want.Lines || got.Sum != want.Sum || want.Lines == 0 {
 		u.Errorf("got %+v, want %+v", got, want)
 	}
@@ -50,7 +50,7 @@ func TestWorkloadsAgreeWithTheShellsTools(t *testing.T) {
 			check(t, workload.Generate(name, u.path("in"), 9e6, 7))
 			u.start("examples", name, "in", "out", "--slots", "2").expect(0)
 			u.wantLines("out", u.shell(script))
-			if got, _ := workload.DigestOf(u.path("out")); name == "sort" && !got.Ascending {
+			if got, _ := workload.DigestOf(u.Context(), u.path("out")); name == "sort" && !got.Ascending {
 				t.Error("the output is not in order")
 			}
 		})

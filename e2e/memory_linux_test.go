@@ -22,9 +22,9 @@ func TestJobsLargerThanMemoryKeepToTheBudget(t *testing.T) {
 		}
 	}
 	equal(t, u.read("hotkey"), "hot\t3000000\n")
-	want, err := workload.DigestOf(u.path("in"))
+	want, err := workload.DigestOf(u.Context(), u.path("in"))
 	check(t, err)
-	got, err := workload.DigestOf(u.path("sort"))
+	got, err := workload.DigestOf(u.Context(), u.path("sort"))
 	check(t, err)
 	want.Ascending = true
 	equal(t, got, want)

@@ -1,4 +1,4 @@
-// Package measure watches the memory of a tree of processes, through Linux's /proc.
+// Package measure watches a tree of processes, through Linux's /proc.
 package measure
 
 import (
@@ -12,16 +12,19 @@ import (
 
 const interval = 20 * time.Millisecond
 
-// PeakMemory samples the private memory of a process and its descendants together, until
+// PeakMemory samples the private memory of some processes and their descendants together, until
 // stop is called. That returns the highest sample, in bytes.
-func PeakMemory(pid int) (stop func() int64) {
+func PeakMemory(pids ...int) (stop func() int64) {
 	stopped, result := make(chan struct{}), make(chan int64)
 	go func() {
 		var peak int64
 		for tick := time.Tick(interval); ; {
-			total := privateBytes(pid)
-			for _, descendant := range Descendants(pid) {
-				total += privateBytes(descendant)
+			var total int64
+			for _, pid := range pids {
+				total += privateBytes(pid)
+				for _, descendant := range descendants(pid) {
+					total += privateBytes(descendant)
+				}
 			}
 			peak = max(peak, total)
 			select {
@@ -38,14 +41,14 @@ func PeakMemory(pid int) (stop func() int64) {
 	}
 }
 
-// Descendants returns the living children of a process, theirs, and so on.
-func Descendants(pid int) (all []int) {
+// descendants returns the living children of a process, theirs, and so on.
+func descendants(pid int) (all []int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list) // a thread may end at any time
 		for field := range strings.FieldsSeq(string(children)) {
 			if child, err := strconv.Atoi(field); err == nil {
-				all = append(append(all, child), Descendants(child)...)
+				all = append(append(all, child), descendants(child)...)
 			}
 		}
 	}
@@ -58,4 +61,16 @@ func privateBytes(pid int) int64 {
 	var kib int64
 	_, _ = fmt.Sscan(rest, &kib) // zero for a process that has ended
 	return kib << 10
+}
+
+// CPUTime returns how long the threads of a process have run.
+func CPUTime(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		stat, _ := os.ReadFile(thread)
+		var ran time.Duration
+		_, _ = fmt.Sscan(string(stat), &ran) // zero for a thread that has ended
+		total += ran
+	}
+	return total
 }

@@ -3,11 +3,12 @@ package workload
 import (
 	"bufio"
 	"bytes"
-	"os"
-	"path/filepath"
-	"strings"
+	"context"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/troupe-mr/troupe/internal/input"
+	"github.com/troupe-mr/troupe/internal/storage"
 )
 
 // A Digest stands for the lines of an output.
@@ -18,30 +19,16 @@ type Digest struct {
 	Ascending bool
 }
 
-// Files returns the path if it is a file, or else the directory's visible files in order of name.
-func Files(path string) (files []string, err error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, err
-	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		if !strings.ContainsAny(entry.Name()[:1], "._") {
-			files = append(files, filepath.Join(path, entry.Name()))
-		}
-	}
-	return files, err
-}
-
-// DigestOf reads an output.
-func DigestOf(path string) (Digest, error) {
-	files, err := Files(path)
+// DigestOf reads a file or a directory, on any storage.
+func DigestOf(ctx context.Context, location string) (Digest, error) {
+	listing, err := input.List(ctx, []string{location}, true)
 	if err != nil {
 		return Digest{}, err
 	}
 	d := Digest{Ascending: true}
 	var previous []byte
-	for _, name := range files {
-		err := eachLine(name, func(line []byte) {
+	for _, file := range listing.Files {
+		err := eachLine(ctx, file.Path, func(line []byte) {
 			d.Lines, d.Sum = d.Lines+1, d.Sum+xxh3.Hash(line)
 			d.Ascending = d.Ascending && bytes.Compare(previous, line) <= 0
 			previous = append(previous[:0], line...)
@@ -53,8 +40,8 @@ func DigestOf(path string) (Digest, error) {
 	return d, nil
 }
 
-func eachLine(name string, each func([]byte)) error {
-	file, err := os.Open(name)
+func eachLine(ctx context.Context, name string, each func([]byte)) error {
+	file, err := storage.OpenStream(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -3,12 +3,16 @@ package workload
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/troupe-mr/troupe/internal/storage"
 )
 
 // Names lists the workloads. Each is a job of the examples program.
@@ -110,4 +114,23 @@ func create(path string, fill func(*bufio.Writer)) error {
 	w := bufio.NewWriterSize(file, 1<<20)
 	fill(w)
 	return errors.Join(w.Flush(), file.Close())
+}
+
+// Upload copies an input to another storage.
+func Upload(ctx context.Context, dir, to string) error {
+	store, err := storage.For(to)
+	if err != nil {
+		return err
+	}
+	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return errors.Join(err, store.MkdirAll(ctx, storage.Join(to, name)))
+		}
+		file, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return store.WriteNew(ctx, storage.Join(to, name), file)
+	})
 }

@@ -56,6 +56,7 @@ func (c *Cluster) Join(ctx context.Context, self Member, events Events, log zero
 	if err := m.checkFits(ctx); err != nil {
 		return nil, err
 	}
+	_ = m.deregister() // what is left of an earlier start would keep its critical state
 	if err := m.register(ctx); err != nil {
 		return nil, c.explain(err)
 	}

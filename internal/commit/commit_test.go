@@ -87,7 +87,9 @@ func TestAnAbortKeepsTheOldOutputAndStands(t *testing.T) {
 	check(t, commit.Claim(t.Context(), job.Plan))
 	winners := attempt(t, job, 0, "new")
 	finish(t, job, &messages.Outcome{}, false)
-	finish(t, job, winners, false)
+	if published, _ := commit.Finish(t.Context(), job, winners); published {
+		t.Error("published after an abort")
+	}
 	wantTree(t, root, oldTree)
 }
 

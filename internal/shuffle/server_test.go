@@ -34,7 +34,7 @@ func TestTheServerGivesATaskItsOwnJobsOutputsAndNothingElse(t *testing.T) {
 
 	mux := http.NewServeMux()
 	mux.Handle(shuffle.Route, shuffle.Handler(func(run string) (string, bool) { return jobdir.Scratch(root, run) }))
-	mux.HandleFunc("/shuffle/9.0.0.0.0.0.0.0", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	mux.HandleFunc("GET /shuffle/9.0.0.0.0.0.0.0", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	server := httptest.NewUnstartedServer(mux)
 	var connections atomic.Int64
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
