@@ -26,7 +26,7 @@ var (
 	also      = pflag.StringSlice("also", []string{"cluster"}, "other ways to run Troupe, of cluster, s3 and hdfs; they need make services")
 	sizesMB   = pflag.Float64Slice("mb", []float64{1000, 0.1}, "sizes of the input")
 	seed      = pflag.Uint64("seed", 1, "of the input")
-	runs      = pflag.Int("runs", 3, "of each engine; the median counts")
+	runs      = pflag.Int("runs", 5, "of each engine; the median counts")
 	memory    = pflag.String("memory", "", "hold every engine to this, as 256M")
 	dir       = pflag.String("dir", filepath.Join(os.TempDir(), "troupe-bench"), "keeps the inputs between runs")
 )

@@ -166,11 +166,11 @@ func (d *daemon) serve(listener net.Listener) {
 	gate.Register(mux, d.node.Serve, d.node.Health)
 	mux.Handle(shuffle.Route, shuffle.Handler(func(run string) (string, bool) { return jobdir.Scratch(d.scratch.dir, run) }))
 	server := &http.Server{
-		Handler: mux, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 16 << 10,
+		Handler: mux, ConnContext: shuffle.ConnContext, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 16 << 10,
 		// Strangers cause these, so they must not be able to fill the log.
 		ErrorLog: stdlog.New(d.log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute}), "", 0),
 	}
-	go func() { _ = server.Serve(tls.NewListener(listener, d.authority.Member())) }()
+	go func() { _ = server.Serve(tls.NewListener(shuffle.Listener{Listener: listener}, d.authority.Member())) }()
 	d.atExit(server.Close)
 }
 

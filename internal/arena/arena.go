@@ -98,6 +98,17 @@ func (a *Arena) Free(b []byte) {
 
 func aligned(n int) int { return (n + alignBytes - 1) &^ (alignBytes - 1) }
 
+// PageBytes is the alignment that direct writes to a disk need.
+const PageBytes = 4096
+
+func pageOffset(b []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(b))) % PageBytes) }
+
+// PageAligned returns b from its first page boundary on.
+func PageAligned(b []byte) []byte { return b[(PageBytes-pageOffset(b))%PageBytes:] }
+
+// WholePages reports whether b starts and ends at page boundaries.
+func WholePages(b []byte) bool { return pageOffset(b) == 0 && len(b)%PageBytes == 0 }
+
 // View returns b as a slice of T, which must be PointerFree.
 func View[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/SizeOf[T]())

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/background"
 	"github.com/troupe-mr/troupe/internal/compression"
 	"github.com/troupe-mr/troupe/internal/storage"
@@ -14,8 +15,9 @@ const (
 	pieceBytes = 512 << 10
 	// A record that crosses the end of a piece usually fits in this much more.
 	slackBytes = 16 << 10
+	halfBytes  = pieceBytes + slackBytes
 	// BufferBytes is the size of the buffer that a Writer needs: one piece fills while one is written.
-	BufferBytes = 2 * (pieceBytes + slackBytes)
+	BufferBytes = 2*halfBytes + arena.PageBytes
 )
 
 // A Writer compresses and writes in a goroutine of its own. The first error sticks.
@@ -42,8 +44,8 @@ func (m *meter) Write(b []byte) (int, error) {
 
 // NewWriter writes to a file through a buffer of BufferBytes. The codec may be nil.
 func NewWriter(file storage.Writer, codec *compression.Codec, buffer []byte) *Writer {
-	half := len(buffer) / 2
-	w := &Writer{file: file, stored: meter{Writer: file}, halves: [2][]byte{buffer[:0:half], buffer[half:half]}}
+	buffer = arena.PageAligned(buffer)
+	w := &Writer{file: file, stored: meter{Writer: file}, halves: [2][]byte{buffer[:0:halfBytes], buffer[halfBytes : halfBytes : 2*halfBytes]}}
 	w.Buffer = w.halves[0]
 	if codec != nil {
 		w.writing.Start(func() (err error) {
@@ -59,7 +61,7 @@ func (w *Writer) Appended() error {
 	if len(w.Buffer) < pieceBytes {
 		return nil
 	}
-	return w.handOn()
+	return w.handOn(len(w.Buffer) &^ (arena.PageBytes - 1))
 }
 
 // Write implements io.Writer.
@@ -72,10 +74,11 @@ func (w *Writer) Write(b []byte) (written int, err error) {
 	return written, err
 }
 
-func (w *Writer) handOn() error {
-	piece, err := w.Buffer, w.writing.Wait()
+// handOn starts writing the first n bytes. Pieces of whole pages let the storage write them directly.
+func (w *Writer) handOn(n int) error {
+	piece, err := w.Buffer[:n], w.writing.Wait()
 	w.halves[0], w.halves[1] = w.halves[1], w.halves[0]
-	w.Buffer = w.halves[0]
+	w.Buffer = append(w.halves[0], w.Buffer[n:]...)
 	w.writing.Start(func() error { return w.write(piece) })
 	return err
 }
@@ -91,7 +94,7 @@ func (w *Writer) write(piece []byte) (err error) {
 
 // Close makes the file durable, and returns its size.
 func (w *Writer) Close() (sizeBytes int64, err error) {
-	err = cmp.Or(w.handOn(), w.writing.Wait())
+	err = cmp.Or(w.handOn(len(w.Buffer)), w.writing.Wait())
 	if err == nil && w.compressor != nil {
 		err = w.compressor.Close()
 	}

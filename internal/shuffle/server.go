@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -29,10 +30,15 @@ const (
 	stalledReader = time.Minute
 )
 
+type transferBuffers struct {
+	plain  [transferBytes]byte
+	sealed [transferBytes + transferBytes/16]byte
+}
+
 // Handler serves the map outputs of each run of a job from the scratch directory that localDir gives for it.
 func Handler(localDir func(run string) (string, bool)) http.Handler {
 	transfers := make(chan struct{}, maxTransfers)
-	buffers := sync.Pool{New: func() any { return new([transferBytes]byte) }}
+	buffers := sync.Pool{New: func() any { return new(transferBuffers) }}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		dir, ok := localDir(identity.Name(r.TLS))
 		output, partition := &messages.MapOutput{Attempt: &messages.AttemptID{}}, uint16(0)
@@ -54,14 +60,14 @@ func Handler(localDir func(run string) (string, bool)) http.Handler {
 			return
 		}
 		defer p.Close()
-		buffer, _ := buffers.Get().(*[transferBytes]byte)
+		buffer, _ := buffers.Get().(*transferBuffers)
 		defer buffers.Put(buffer)
-		send(w, p, buffer[:])
+		send(r.Context(), w, p, buffer)
 	})
 }
 
 // send declares the length, so that whatever goes wrong shows as a short body.
-func send(w http.ResponseWriter, p *Partition, buffer []byte) {
+func send(ctx context.Context, w http.ResponseWriter, p *Partition, buffers *transferBuffers) {
 	list, sizeBytes := &messages.Segments{}, int64(0)
 	for _, e := range p.Extents {
 		list.Segments = append(list.Segments, &messages.Segments_Segment{Size: e.Size, Records: e.Records, LargestBlock: int64(e.LargestBlock)})
@@ -73,9 +79,13 @@ func send(w http.ResponseWriter, p *Partition, buffer []byte) {
 	w.Header().Set("Content-Length", strconv.FormatInt(int64(header.Len())+sizeBytes, 10))
 	control := http.NewResponseController(w)
 	for body := io.MultiReader(&header, p); ; {
-		n, readErr := io.ReadFull(body, buffer)
+		n, readErr := io.ReadFull(body, buffers.plain[:])
 		_ = control.SetWriteDeadline(time.Now().Add(stalledReader))
-		if _, err := w.Write(buffer[:n]); err != nil || readErr != nil {
+		err := batch(ctx, buffers.sealed[:], func() error {
+			_, err := w.Write(buffers.plain[:n])
+			return err
+		})
+		if err != nil || readErr != nil {
 			return
 		}
 	}

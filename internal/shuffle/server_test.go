@@ -43,6 +43,7 @@ func TestTheServerGivesATaskItsOwnJobsOutputsAndNothingElse(t *testing.T) {
 		}
 	}
 	server.TLS, server.Config.ErrorLog = authority.Member(), log.New(io.Discard, "", 0)
+	server.Listener, server.Config.ConnContext = shuffle.Listener{Listener: server.Listener}, shuffle.ConnContext
 	server.StartTLS()
 	defer server.Close()
 

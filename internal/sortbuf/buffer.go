@@ -122,7 +122,7 @@ func (c *Cursor) NextEncoded() []byte {
 func (c *Cursor) touch() {
 	sum, records, last := byte(0), c.records, len(c.records)-1
 	for _, e := range c.entries[c.at:min(c.at+gatherBatch, len(c.entries))] {
-		sum += records[e.offset] + records[min(int(e.offset)+64, last)]
+		sum += records[e.offset] + records[min(int(e.offset)+64, last)] + records[min(int(e.offset)+112, last)]
 	}
 	c.touched = sum
 }

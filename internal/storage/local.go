@@ -81,28 +81,6 @@ func (Local) Open(_ context.Context, location string) (File, error) {
 	return localFile{file}, nil
 }
 
-// writeBackBytes is how much may be written before the disk is told to start on it,
-// so that the final sync is short.
-const writeBackBytes = 4 << 20
-
-type localWriter struct {
-	file             *os.File
-	written, started int64
-}
-
-func (w *localWriter) Write(b []byte) (int, error) {
-	n, err := w.file.Write(b)
-	if w.written += int64(n); w.written-w.started >= writeBackBytes {
-		startWriteBack(w.file, w.started, w.written-w.started)
-		w.started = w.written
-	}
-	return n, err
-}
-
-func (w *localWriter) Close() error { return errors.Join(w.file.Sync(), w.file.Close()) }
-
-func (w *localWriter) Abandon() { _ = w.file.Close() }
-
 // Create implements Store.
 func (Local) Create(_ context.Context, location string) (Writer, error) {
 	file, err := os.OpenFile(location, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
