@@ -104,6 +104,9 @@ func (o *Options) resolve() error {
 		return err
 	}
 	if o.Cluster = cmp.Or(o.Cluster, settings.Cluster, os.Getenv(ClusterVariable)); o.Local || o.InProcess {
+		if o.Cluster != "" && !o.Local {
+			o.Log.Warn().Msg("the job runs in this process, not on the cluster " + o.Cluster)
+		}
 		o.Cluster = ""
 	}
 	o.LocalDir, err = filepath.Abs(cmp.Or(o.LocalDir, settings.LocalDir, os.TempDir()))

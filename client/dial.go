@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -34,7 +33,7 @@ func dialer(options Options) (func(context.Context) (io.ReadWriteCloser, error),
 		addresses, err := find(ctx)
 		rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
 		for _, address := range addresses[:min(len(addresses), maxNodesTried)] {
-			if stream, err = gate.Dial(ctx, address, authority.Member()); err == nil || errors.Is(err, gate.ErrWrongSecret) {
+			if stream, err = gate.Dial(ctx, address, authority.Member()); err == nil {
 				break
 			}
 		}
@@ -57,7 +56,7 @@ func finder(cluster string) (func(context.Context) ([]string, error), error) {
 	return func(ctx context.Context) (addresses []string, err error) {
 		members, err := directory.Members(ctx)
 		if err == nil && len(members) == 0 {
-			err = fmt.Errorf("no node of the cluster %q is known to Consul at %s; start one with troupe node --consul %s, and check that CONSUL_HTTP_TOKEN may read its service", name, address, address)
+			err = fmt.Errorf("no node of the cluster %q is known to Consul at %s; start one with troupe node --consul %s, and check that CONSUL_HTTP_TOKEN may read its service and Consul's nodes", name, address, address)
 		}
 		for _, member := range members {
 			addresses = append(addresses, member.Address)

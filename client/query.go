@@ -25,11 +25,11 @@ func (q *question[Answer]) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
 		c.Send(c.Start("caller", q.caller), q.request)
+	case *messages.Refusal:
+		c.Exit(refusalError{m})
 	case Answer:
 		q.answer = m
 		c.Exit(nil)
-	case *messages.Refusal:
-		c.Exit(refusalError{m})
 	case supervise.ChildStopped:
 		c.Exit(m.Err)
 	case leave:

@@ -60,17 +60,17 @@ func stageOnce(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterIn
 	if err != nil {
 		return "", err
 	}
-	if id, err = book.JobWithKey(ctx, key); id != "" || err != nil {
+	if id, err = book.JobWithKey(ctx, key, job.Plan); id != "" || err != nil {
 		return id, err
 	}
 	if err = submit.Stage(ctx, job, cluster); err == nil {
-		if id, err = book.TakeKey(ctx, key, job.Plan.GetJob()); id == job.Plan.GetJob() && err == nil {
+		if id, err = book.TakeKey(context.WithoutCancel(ctx), key, job.Plan); id == job.Plan.GetJob() {
 			return id, nil
 		}
 	}
 	err = errors.Join(err, discard(ctx, job.Dir))
 	for deadline := time.Now().Add(twinPatience); errors.Is(err, ErrOutputHeld) || errors.Is(err, ErrOutputExists); time.Sleep(twinInterval) {
-		if twin, _ := book.JobWithKey(ctx, key); twin != "" {
+		if twin, _ := book.JobWithKey(ctx, key, job.Plan); twin != "" {
 			return twin, nil
 		} else if errors.Is(err, ErrOutputExists) || time.Now().After(deadline) {
 			break

@@ -33,7 +33,7 @@ type Request struct {
 	// Overwrite lets each output replace an earlier job's, once this job has succeeded.
 	Overwrite bool
 	// Key makes a submission to a cluster safe to repeat: if a job has had this key, the
-	// request attaches to that job, whatever became of it.
+	// request attaches to that job, whatever became of it. With another job or other Args it is refused.
 	Key string
 	// Progress, if set, is called with each status of the job. It must not block.
 	Progress func(Status)

@@ -27,8 +27,9 @@ const (
 )
 
 const (
-	restartDelay  = time.Second
-	healthTimeout = 2 * time.Second
+	restartDelay    = time.Second
+	maxFailedStarts = 10
+	healthTimeout   = 2 * time.Second
 )
 
 // Config describes a node.
@@ -96,7 +97,8 @@ type node struct {
 	Config
 	leader                  atomic.Pointer[actor.PID]
 	jobTracker, taskTracker *actor.PID // nil while stopped
-	leading, draining       bool
+	failedStarts            int        // of the JobTracker, in a row
+	leading                 bool
 	drained                 chan struct{}
 }
 
@@ -150,12 +152,14 @@ func (n *node) follow(c *supervise.Context, address string) {
 	}
 }
 
-// drain passes the first Drain down, and takes the next for the answer.
+// drain waits first for the TaskTracker, and then for the JobTracker, whose end would restart its jobs.
 func (n *node) drain(c *supervise.Context, m *messages.Drain) {
-	if !n.draining && n.taskTracker != nil {
-		n.draining = true
+	switch from := c.Sender().GetId(); {
+	case from == "" && n.taskTracker != nil:
 		c.Send(n.taskTracker, m)
-	} else if n.drained != nil {
+	case from != JobTrackerID && n.jobTracker != nil:
+		c.Send(n.jobTracker, m)
+	case n.drained != nil:
 		close(n.drained)
 		n.drained = nil
 	}
@@ -166,8 +170,12 @@ func (n *node) childStopped(c *supervise.Context, stopped supervise.ChildStopped
 	if id != JobTrackerID && id != TaskTrackerID {
 		return
 	}
-	// An embedded job's client clears up after it. A node that is alone and fenced has a twin.
-	if n.Tracker.Registry == nil || n.Alone && errors.Is(stopped.Err, jobtracker.ErrFenced) {
+	if n.failedStarts++; !errors.Is(stopped.Err, jobtracker.ErrNoHome) {
+		n.failedStarts = 0
+	}
+	// An embedded job's client clears up after it. A node that cannot lead must free the
+	// lock for one that can. A node that is alone and fenced has a twin.
+	if n.Tracker.Registry == nil || n.failedStarts == maxFailedStarts || n.Alone && errors.Is(stopped.Err, jobtracker.ErrFenced) {
 		c.Exit(errors.Join(fmt.Errorf("%s stopped", id), stopped.Err))
 		return
 	}

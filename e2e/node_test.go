@@ -177,3 +177,21 @@ func TestEndedJobsExpire(t *testing.T) {
 	u.start("troupe", "job", "status", id).expect(1, "or it has expired")
 	equal(t, u.read("out"), "print\n")
 }
+
+func TestADrainingLeaderWaitsForJobsOnOtherNodes(t *testing.T) {
+	c := startCluster(t, "leader")
+	blocker := *c.user
+	blocker.dir = t.TempDir()
+	first := blocker.startWaiting()
+	c.addNodes("worker")
+	job := c.startWaiting()
+	first.proceed()
+	first.expect(0)
+	check(t, c.nodes["leader"].Process.Signal(syscall.SIGTERM))
+	eventually(t, "the leader's own tasks are done", func() bool { return strings.Contains(c.nodes["leader"].stderr.String(), "node left") })
+	time.Sleep(time.Second) // time enough to leave, if it were going to
+	job.proceed()
+	job.expect(0)
+	c.nodes["leader"].expect(0, "node stopped")
+	equal(t, len(job.pids("task")), 1)
+}

@@ -822,155 +822,6 @@ func (x *AttemptStatus) GetLargestPartitions() []*PartitionSize {
 	return nil
 }
 
-// Failure says why an attempt or a job ended badly.
-type Failure struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Message string                 `protobuf:"bytes,1,opt,name=message" json:"message,omitempty"`
-	// The input that was being worked on.
-	Place string `protobuf:"bytes,2,opt,name=place" json:"place,omitempty"`
-	Stack string `protobuf:"bytes,3,opt,name=stack" json:"stack,omitempty"`
-	// Another attempt would fail in the same way.
-	Permanent bool `protobuf:"varint,4,opt,name=permanent" json:"permanent,omitempty"`
-	// Set when a task has failed its job: which one, and after how many attempts.
-	Task          string `protobuf:"bytes,5,opt,name=task" json:"task,omitempty"`
-	Attempts      int32  `protobuf:"varint,6,opt,name=attempts" json:"attempts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Failure) Reset() {
-	*x = Failure{}
-	mi := &file_messages_attempt_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Failure) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Failure) ProtoMessage() {}
-
-func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Failure.ProtoReflect.Descriptor instead.
-func (*Failure) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *Failure) GetMessage() string {
-	if x != nil {
-		return x.Message
-	}
-	return ""
-}
-
-func (x *Failure) GetPlace() string {
-	if x != nil {
-		return x.Place
-	}
-	return ""
-}
-
-func (x *Failure) GetStack() string {
-	if x != nil {
-		return x.Stack
-	}
-	return ""
-}
-
-func (x *Failure) GetPermanent() bool {
-	if x != nil {
-		return x.Permanent
-	}
-	return false
-}
-
-func (x *Failure) GetTask() string {
-	if x != nil {
-		return x.Task
-	}
-	return ""
-}
-
-func (x *Failure) GetAttempts() int32 {
-	if x != nil {
-		return x.Attempts
-	}
-	return 0
-}
-
-// Counter is a named total.
-type Counter struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Group         string                 `protobuf:"bytes,1,opt,name=group" json:"group,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	Value         int64                  `protobuf:"varint,3,opt,name=value" json:"value,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Counter) Reset() {
-	*x = Counter{}
-	mi := &file_messages_attempt_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Counter) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Counter) ProtoMessage() {}
-
-func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Counter.ProtoReflect.Descriptor instead.
-func (*Counter) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
-}
-
-func (x *Counter) GetGroup() string {
-	if x != nil {
-		return x.Group
-	}
-	return ""
-}
-
-func (x *Counter) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *Counter) GetValue() int64 {
-	if x != nil {
-		return x.Value
-	}
-	return 0
-}
-
 // SegmentsAdded tells a Merger to see whether a merge is due.
 type SegmentsAdded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -980,7 +831,7 @@ type SegmentsAdded struct {
 
 func (x *SegmentsAdded) Reset() {
 	*x = SegmentsAdded{}
-	mi := &file_messages_attempt_proto_msgTypes[14]
+	mi := &file_messages_attempt_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +843,7 @@ func (x *SegmentsAdded) String() string {
 func (*SegmentsAdded) ProtoMessage() {}
 
 func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[14]
+	mi := &file_messages_attempt_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +856,7 @@ func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SegmentsAdded.ProtoReflect.Descriptor instead.
 func (*SegmentsAdded) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{14}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
 }
 
 // FinishMerging has a Merger stop once its merge under way, if any, is done.
@@ -1017,7 +868,7 @@ type FinishMerging struct {
 
 func (x *FinishMerging) Reset() {
 	*x = FinishMerging{}
-	mi := &file_messages_attempt_proto_msgTypes[15]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +880,7 @@ func (x *FinishMerging) String() string {
 func (*FinishMerging) ProtoMessage() {}
 
 func (x *FinishMerging) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[15]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +893,7 @@ func (x *FinishMerging) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishMerging.ProtoReflect.Descriptor instead.
 func (*FinishMerging) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{15}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
 }
 
 type Segments_Segment struct {
@@ -1056,7 +907,7 @@ type Segments_Segment struct {
 
 func (x *Segments_Segment) Reset() {
 	*x = Segments_Segment{}
-	mi := &file_messages_attempt_proto_msgTypes[17]
+	mi := &file_messages_attempt_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +919,7 @@ func (x *Segments_Segment) String() string {
 func (*Segments_Segment) ProtoMessage() {}
 
 func (x *Segments_Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[17]
+	mi := &file_messages_attempt_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,18 +1029,7 @@ const file_messages_attempt_proto_rawDesc = "" +
 	"\x14STATE_COMMIT_PENDING\x10\x02\x12\x13\n" +
 	"\x0fSTATE_SUCCEEDED\x10\x03\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x04\x12\x10\n" +
-	"\fSTATE_KILLED\x10\x05\"\x9d\x01\n" +
-	"\aFailure\x12\x18\n" +
-	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
-	"\x05place\x18\x02 \x01(\tR\x05place\x12\x14\n" +
-	"\x05stack\x18\x03 \x01(\tR\x05stack\x12\x1c\n" +
-	"\tpermanent\x18\x04 \x01(\bR\tpermanent\x12\x12\n" +
-	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1a\n" +
-	"\battempts\x18\x06 \x01(\x05R\battempts\"I\n" +
-	"\aCounter\x12\x14\n" +
-	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x03R\x05value\"\x0f\n" +
+	"\fSTATE_KILLED\x10\x05\"\x0f\n" +
 	"\rSegmentsAdded\"\x0f\n" +
 	"\rFinishMergingB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -1206,7 +1046,7 @@ func file_messages_attempt_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_attempt_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_messages_attempt_proto_goTypes = []any{
 	(AttemptStatus_State)(0), // 0: troupe.AttemptStatus.State
 	(*Launch)(nil),           // 1: troupe.Launch
@@ -1221,30 +1061,30 @@ var file_messages_attempt_proto_goTypes = []any{
 	(*CommitGranted)(nil),    // 10: troupe.CommitGranted
 	(*KillAttempt)(nil),      // 11: troupe.KillAttempt
 	(*AttemptStatus)(nil),    // 12: troupe.AttemptStatus
-	(*Failure)(nil),          // 13: troupe.Failure
-	(*Counter)(nil),          // 14: troupe.Counter
-	(*SegmentsAdded)(nil),    // 15: troupe.SegmentsAdded
-	(*FinishMerging)(nil),    // 16: troupe.FinishMerging
-	nil,                      // 17: troupe.Launch.BoundariesEntry
-	(*Segments_Segment)(nil), // 18: troupe.Segments.Segment
-	(*AttemptID)(nil),        // 19: troupe.AttemptID
-	(*SplitMeta)(nil),        // 20: troupe.SplitMeta
+	(*SegmentsAdded)(nil),    // 13: troupe.SegmentsAdded
+	(*FinishMerging)(nil),    // 14: troupe.FinishMerging
+	nil,                      // 15: troupe.Launch.BoundariesEntry
+	(*Segments_Segment)(nil), // 16: troupe.Segments.Segment
+	(*AttemptID)(nil),        // 17: troupe.AttemptID
+	(*SplitMeta)(nil),        // 18: troupe.SplitMeta
+	(*Counter)(nil),          // 19: troupe.Counter
+	(*Failure)(nil),          // 20: troupe.Failure
 }
 var file_messages_attempt_proto_depIdxs = []int32{
-	19, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
-	20, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
-	17, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
+	17, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
+	18, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
+	15, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
 	1,  // 3: troupe.RunAttempt.launch:type_name -> troupe.Launch
 	5,  // 4: troupe.RunAttempt.credentials:type_name -> troupe.Credentials
-	18, // 5: troupe.Segments.segments:type_name -> troupe.Segments.Segment
-	19, // 6: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
+	16, // 5: troupe.Segments.segments:type_name -> troupe.Segments.Segment
+	17, // 6: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
 	8,  // 7: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
-	19, // 8: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
-	19, // 9: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
+	17, // 8: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
+	17, // 9: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
 	0,  // 10: troupe.AttemptStatus.state:type_name -> troupe.AttemptStatus.State
-	14, // 11: troupe.AttemptStatus.counters:type_name -> troupe.Counter
+	19, // 11: troupe.AttemptStatus.counters:type_name -> troupe.Counter
 	3,  // 12: troupe.AttemptStatus.sample:type_name -> troupe.Sample
-	13, // 13: troupe.AttemptStatus.failure:type_name -> troupe.Failure
+	20, // 13: troupe.AttemptStatus.failure:type_name -> troupe.Failure
 	7,  // 14: troupe.AttemptStatus.largest_partitions:type_name -> troupe.PartitionSize
 	2,  // 15: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
 	16, // [16:16] is the sub-list for method output_type
@@ -1266,7 +1106,7 @@ func file_messages_attempt_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_attempt_proto_rawDesc), len(file_messages_attempt_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

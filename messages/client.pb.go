@@ -526,11 +526,13 @@ func (x *Refusal) GetNoSuchJob() bool {
 
 // Registration is a file of a cluster's registry.
 type Registration struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       uint32                 `protobuf:"varint,1,opt,name=version" json:"version,omitempty"`
-	Writer        string                 `protobuf:"bytes,2,opt,name=writer" json:"writer,omitempty"`
-	Job           string                 `protobuf:"bytes,3,opt,name=job" json:"job,omitempty"`
-	Status        *JobStatus             `protobuf:"bytes,4,opt,name=status" json:"status,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version uint32                 `protobuf:"varint,1,opt,name=version" json:"version,omitempty"`
+	Writer  string                 `protobuf:"bytes,2,opt,name=writer" json:"writer,omitempty"`
+	Job     string                 `protobuf:"bytes,3,opt,name=job" json:"job,omitempty"`
+	Status  *JobStatus             `protobuf:"bytes,4,opt,name=status" json:"status,omitempty"`
+	// Of a key: the job's name and arguments.
+	Command       []string `protobuf:"bytes,5,rep,name=command" json:"command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -593,6 +595,13 @@ func (x *Registration) GetStatus() *JobStatus {
 	return nil
 }
 
+func (x *Registration) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
 // JobStatus is a job's whole state, as its client sees it.
 type JobStatus struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -606,8 +615,10 @@ type JobStatus struct {
 	User            string     `protobuf:"bytes,7,opt,name=user" json:"user,omitempty"`
 	SubmittedUnixMs int64      `protobuf:"varint,8,opt,name=submitted_unix_ms,json=submittedUnixMs" json:"submitted_unix_ms,omitempty"`
 	EndedUnixMs     int64      `protobuf:"varint,9,opt,name=ended_unix_ms,json=endedUnixMs" json:"ended_unix_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Why the job last started again from its first task, if it has.
+	Restarted     string `protobuf:"bytes,10,opt,name=restarted" json:"restarted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobStatus) Reset() {
@@ -703,6 +714,13 @@ func (x *JobStatus) GetEndedUnixMs() int64 {
 	return 0
 }
 
+func (x *JobStatus) GetRestarted() string {
+	if x != nil {
+		return x.Restarted
+	}
+	return ""
+}
+
 // StageStatus counts a stage's tasks.
 type StageStatus struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -784,7 +802,7 @@ var File_messages_client_proto protoreflect.FileDescriptor
 
 const file_messages_client_proto_rawDesc = "" +
 	"\n" +
-	"\x15messages/client.proto\x12\x06troupe\x1a\x16messages/attempt.proto\"\x11\n" +
+	"\x15messages/client.proto\x12\x06troupe\x1a\x13messages/plan.proto\"\x11\n" +
 	"\x0fDescribeCluster\"]\n" +
 	"\vClusterInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
@@ -812,12 +830,13 @@ const file_messages_client_proto_rawDesc = "" +
 	"\x04jobs\x18\x01 \x03(\v2\x11.troupe.JobStatusR\x04jobs\"A\n" +
 	"\aRefusal\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x1e\n" +
-	"\vno_such_job\x18\x02 \x01(\bR\tnoSuchJob\"}\n" +
+	"\vno_such_job\x18\x02 \x01(\bR\tnoSuchJob\"\x97\x01\n" +
 	"\fRegistration\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
 	"\x06writer\x18\x02 \x01(\tR\x06writer\x12\x10\n" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12)\n" +
-	"\x06status\x18\x04 \x01(\v2\x11.troupe.JobStatusR\x06status\"\xb5\x03\n" +
+	"\x06status\x18\x04 \x01(\v2\x11.troupe.JobStatusR\x06status\x12\x18\n" +
+	"\acommand\x18\x05 \x03(\tR\acommand\"\xd3\x03\n" +
 	"\tJobStatus\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.troupe.JobStatus.StateR\x05state\x12+\n" +
@@ -827,7 +846,9 @@ const file_messages_client_proto_rawDesc = "" +
 	"\x04name\x18\x06 \x01(\tR\x04name\x12\x12\n" +
 	"\x04user\x18\a \x01(\tR\x04user\x12*\n" +
 	"\x11submitted_unix_ms\x18\b \x01(\x03R\x0fsubmittedUnixMs\x12\"\n" +
-	"\rended_unix_ms\x18\t \x01(\x03R\vendedUnixMs\"j\n" +
+	"\rended_unix_ms\x18\t \x01(\x03R\vendedUnixMs\x12\x1c\n" +
+	"\trestarted\x18\n" +
+	" \x01(\tR\trestarted\"j\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x13\n" +
@@ -892,7 +913,7 @@ func file_messages_client_proto_init() {
 	if File_messages_client_proto != nil {
 		return
 	}
-	file_messages_attempt_proto_init()
+	file_messages_plan_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -1021,7 +1021,10 @@ type Outcome struct {
 	// False aborts the job.
 	Publish bool `protobuf:"varint,2,opt,name=publish" json:"publish,omitempty"`
 	// The attempts whose files make up the outputs.
-	Winners       []*AttemptID `protobuf:"bytes,3,rep,name=winners" json:"winners,omitempty"`
+	Winners []*AttemptID `protobuf:"bytes,3,rep,name=winners" json:"winners,omitempty"`
+	// What a later leader needs to report the job.
+	Counters      []*Counter `protobuf:"bytes,4,rep,name=counters" json:"counters,omitempty"`
+	Failure       *Failure   `protobuf:"bytes,5,opt,name=failure" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1077,6 +1080,169 @@ func (x *Outcome) GetWinners() []*AttemptID {
 	return nil
 }
 
+func (x *Outcome) GetCounters() []*Counter {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
+func (x *Outcome) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+// Failure says why an attempt or a job ended badly.
+type Failure struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Message string                 `protobuf:"bytes,1,opt,name=message" json:"message,omitempty"`
+	// The input that was being worked on.
+	Place string `protobuf:"bytes,2,opt,name=place" json:"place,omitempty"`
+	Stack string `protobuf:"bytes,3,opt,name=stack" json:"stack,omitempty"`
+	// Another attempt would fail in the same way.
+	Permanent bool `protobuf:"varint,4,opt,name=permanent" json:"permanent,omitempty"`
+	// Set when a task has failed its job: which one, and after how many attempts.
+	Task          string `protobuf:"bytes,5,opt,name=task" json:"task,omitempty"`
+	Attempts      int32  `protobuf:"varint,6,opt,name=attempts" json:"attempts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Failure) Reset() {
+	*x = Failure{}
+	mi := &file_messages_plan_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Failure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Failure) ProtoMessage() {}
+
+func (x *Failure) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_plan_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Failure.ProtoReflect.Descriptor instead.
+func (*Failure) Descriptor() ([]byte, []int) {
+	return file_messages_plan_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Failure) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Failure) GetPlace() string {
+	if x != nil {
+		return x.Place
+	}
+	return ""
+}
+
+func (x *Failure) GetStack() string {
+	if x != nil {
+		return x.Stack
+	}
+	return ""
+}
+
+func (x *Failure) GetPermanent() bool {
+	if x != nil {
+		return x.Permanent
+	}
+	return false
+}
+
+func (x *Failure) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *Failure) GetAttempts() int32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+// Counter is a named total.
+type Counter struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         string                 `protobuf:"bytes,1,opt,name=group" json:"group,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Value         int64                  `protobuf:"varint,3,opt,name=value" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Counter) Reset() {
+	*x = Counter{}
+	mi := &file_messages_plan_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Counter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Counter) ProtoMessage() {}
+
+func (x *Counter) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_plan_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Counter.ProtoReflect.Descriptor instead.
+func (*Counter) Descriptor() ([]byte, []int) {
+	return file_messages_plan_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Counter) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Counter) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Counter) GetValue() int64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
 // Claim says which job holds an output.
 type Claim struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1091,7 +1257,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_messages_plan_proto_msgTypes[14]
+	mi := &file_messages_plan_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1103,7 +1269,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[14]
+	mi := &file_messages_plan_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1116,7 +1282,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{14}
+	return file_messages_plan_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Claim) GetVersion() uint32 {
@@ -1160,14 +1326,16 @@ type Upload struct {
 	Location string                 `protobuf:"bytes,1,opt,name=location" json:"location,omitempty"`
 	Id       string                 `protobuf:"bytes,2,opt,name=id" json:"id,omitempty"`
 	// The tags of its parts, in order.
-	Parts         []string `protobuf:"bytes,3,rep,name=parts" json:"parts,omitempty"`
+	Parts []string `protobuf:"bytes,3,rep,name=parts" json:"parts,omitempty"`
+	// Stands in the object's metadata, to tell it from an older one of the same name.
+	Token         string `protobuf:"bytes,4,opt,name=token" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Upload) Reset() {
 	*x = Upload{}
-	mi := &file_messages_plan_proto_msgTypes[15]
+	mi := &file_messages_plan_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1347,7 @@ func (x *Upload) String() string {
 func (*Upload) ProtoMessage() {}
 
 func (x *Upload) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[15]
+	mi := &file_messages_plan_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1360,7 @@ func (x *Upload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload.ProtoReflect.Descriptor instead.
 func (*Upload) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{15}
+	return file_messages_plan_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Upload) GetLocation() string {
@@ -1216,6 +1384,13 @@ func (x *Upload) GetParts() []string {
 	return nil
 }
 
+func (x *Upload) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
 // Uploads is what one attempt has committed to an output on an object store.
 type Uploads struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1226,7 +1401,7 @@ type Uploads struct {
 
 func (x *Uploads) Reset() {
 	*x = Uploads{}
-	mi := &file_messages_plan_proto_msgTypes[16]
+	mi := &file_messages_plan_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1413,7 @@ func (x *Uploads) String() string {
 func (*Uploads) ProtoMessage() {}
 
 func (x *Uploads) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[16]
+	mi := &file_messages_plan_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1426,7 @@ func (x *Uploads) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uploads.ProtoReflect.Descriptor instead.
 func (*Uploads) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{16}
+	return file_messages_plan_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Uploads) GetUploads() []*Upload {
@@ -1349,21 +1524,35 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\x04task\x18\x02 \x01(\x05R\x04task\x12\x16\n" +
 	"\x06number\x18\x03 \x01(\x05R\x06number\x12\x14\n" +
 	"\x05epoch\x18\x04 \x01(\x05R\x05epoch\x12\x18\n" +
-	"\arestart\x18\x05 \x01(\x05R\arestart\"j\n" +
+	"\arestart\x18\x05 \x01(\x05R\arestart\"\xc2\x01\n" +
 	"\aOutcome\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\apublish\x18\x02 \x01(\bR\apublish\x12+\n" +
-	"\awinners\x18\x03 \x03(\v2\x11.troupe.AttemptIDR\awinners\"u\n" +
+	"\awinners\x18\x03 \x03(\v2\x11.troupe.AttemptIDR\awinners\x12+\n" +
+	"\bcounters\x18\x04 \x03(\v2\x0f.troupe.CounterR\bcounters\x12)\n" +
+	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\"\x9d\x01\n" +
+	"\aFailure\x12\x18\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
+	"\x05place\x18\x02 \x01(\tR\x05place\x12\x14\n" +
+	"\x05stack\x18\x03 \x01(\tR\x05stack\x12\x1c\n" +
+	"\tpermanent\x18\x04 \x01(\bR\tpermanent\x12\x12\n" +
+	"\x04task\x18\x05 \x01(\tR\x04task\x12\x1a\n" +
+	"\battempts\x18\x06 \x01(\x05R\battempts\"I\n" +
+	"\aCounter\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\x03R\x05value\"u\n" +
 	"\x05Claim\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x12\n" +
 	"\x04host\x18\x04 \x01(\tR\x04host\x12\x18\n" +
-	"\aprocess\x18\x05 \x01(\x05R\aprocess\"J\n" +
+	"\aprocess\x18\x05 \x01(\x05R\aprocess\"`\n" +
 	"\x06Upload\x12\x1a\n" +
 	"\blocation\x18\x01 \x01(\tR\blocation\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
-	"\x05parts\x18\x03 \x03(\tR\x05parts\"3\n" +
+	"\x05parts\x18\x03 \x03(\tR\x05parts\x12\x14\n" +
+	"\x05token\x18\x04 \x01(\tR\x05token\"3\n" +
 	"\aUploads\x12(\n" +
 	"\auploads\x18\x01 \x03(\v2\x0e.troupe.UploadR\auploadsB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -1380,7 +1569,7 @@ func file_messages_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_messages_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_messages_plan_proto_goTypes = []any{
 	(Sink_Kind)(0),        // 0: troupe.Sink.Kind
 	(*Plan)(nil),          // 1: troupe.Plan
@@ -1397,10 +1586,12 @@ var file_messages_plan_proto_goTypes = []any{
 	(*SplitMeta)(nil),     // 12: troupe.SplitMeta
 	(*AttemptID)(nil),     // 13: troupe.AttemptID
 	(*Outcome)(nil),       // 14: troupe.Outcome
-	(*Claim)(nil),         // 15: troupe.Claim
-	(*Upload)(nil),        // 16: troupe.Upload
-	(*Uploads)(nil),       // 17: troupe.Uploads
-	nil,                   // 18: troupe.Program.ParamsEntry
+	(*Failure)(nil),       // 15: troupe.Failure
+	(*Counter)(nil),       // 16: troupe.Counter
+	(*Claim)(nil),         // 17: troupe.Claim
+	(*Upload)(nil),        // 18: troupe.Upload
+	(*Uploads)(nil),       // 19: troupe.Uploads
+	nil,                   // 20: troupe.Program.ParamsEntry
 }
 var file_messages_plan_proto_depIdxs = []int32{
 	2,  // 0: troupe.Plan.program:type_name -> troupe.Program
@@ -1408,19 +1599,21 @@ var file_messages_plan_proto_depIdxs = []int32{
 	6,  // 2: troupe.Plan.shuffles:type_name -> troupe.Shuffle
 	7,  // 3: troupe.Plan.outputs:type_name -> troupe.Output
 	8,  // 4: troupe.Plan.resources:type_name -> troupe.Resource
-	18, // 5: troupe.Program.params:type_name -> troupe.Program.ParamsEntry
+	20, // 5: troupe.Program.params:type_name -> troupe.Program.ParamsEntry
 	4,  // 6: troupe.Stage.input:type_name -> troupe.Input
 	5,  // 7: troupe.Stage.sinks:type_name -> troupe.Sink
 	0,  // 8: troupe.Sink.kind:type_name -> troupe.Sink.Kind
 	10, // 9: troupe.Split.sections:type_name -> troupe.Section
 	12, // 10: troupe.SplitMetaInfo.splits:type_name -> troupe.SplitMeta
 	13, // 11: troupe.Outcome.winners:type_name -> troupe.AttemptID
-	16, // 12: troupe.Uploads.uploads:type_name -> troupe.Upload
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	16, // 12: troupe.Outcome.counters:type_name -> troupe.Counter
+	15, // 13: troupe.Outcome.failure:type_name -> troupe.Failure
+	18, // 14: troupe.Uploads.uploads:type_name -> troupe.Upload
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_messages_plan_proto_init() }
@@ -1438,7 +1631,7 @@ func file_messages_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_plan_proto_rawDesc), len(file_messages_plan_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -801,7 +801,8 @@ func (x *Restart) GetReason() string {
 	return ""
 }
 
-// Drain has a TaskTracker take no more work. It answers with the same once it holds nothing.
+// Drain has a TaskTracker take no more work. It answers with the same once it holds nothing,
+// as does a JobTracker once its jobs have ended.
 type Drain struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields

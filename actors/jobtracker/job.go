@@ -1,6 +1,7 @@
 package jobtracker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,14 +12,10 @@ import (
 
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/internal/commit"
+	"github.com/troupe-mr/troupe/internal/failure"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/jobstate"
 	"github.com/troupe-mr/troupe/messages"
-)
-
-const (
-	storageAttempts = 5
-	firstBackOff    = 250 * time.Millisecond
 )
 
 // A jobActor feeds the machine of one run its events, and carries out the effects.
@@ -28,6 +25,8 @@ type jobActor struct {
 	run       jobdir.Run
 	scheduler *actor.PID
 	killed    bool
+	// queued says that the job has been accepted before, and so must not be dropped.
+	queued bool
 	// doom, if set, fails the job without running it.
 	doom error
 
@@ -58,18 +57,28 @@ func (j *jobActor) Receive(c *supervise.Context) {
 
 func (j *jobActor) load(c *supervise.Context) {
 	var ended *messages.JobStatus
-	var splits *messages.SplitMetaInfo
+	var start func() jobstate.Effects
+	log := c.Log
 	c.Go(func(ctx context.Context) error {
-		return j.persist(ctx, func() (again bool, err error) {
+		return j.persist(ctx, log, func() (more patience, err error) {
 			if ended, err = j.history(ctx); ended == nil && err == nil {
-				splits, err = j.accept(ctx)
+				start, err = j.accept(ctx)
 			}
-			return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errForeign), err
+			switch {
+			case errors.Is(err, fs.ErrNotExist) || errors.Is(err, errForeign):
+				return giveUp, err
+			case j.queued:
+				return forever, err
+			default:
+				return aWhile, err
+			}
 		})
 	}, func(err error) {
 		switch {
 		case ended != nil:
 			j.leave(c, ended)
+		case err != nil && j.queued:
+			j.report(c, &messages.JobStatus{Job: j.id, State: messages.JobStatus_STATE_FAILED, Failure: failure.Describe(fmt.Errorf("the job's directory is gone: %w", err))})
 		case errors.Is(err, fs.ErrNotExist):
 			refusal := noSuchJob(j.id)
 			refusal.Reason += fmt.Sprintf(". If it was just submitted: the leader %s does not see the client's files under the home %s, which must be storage that all share", j.config.Node, j.config.Home)
@@ -77,7 +86,8 @@ func (j *jobActor) load(c *supervise.Context) {
 		case err != nil:
 			j.leave(c, &messages.Refusal{Reason: fmt.Sprint("the leader cannot take up ", j.id, ": ", err)})
 		default:
-			j.start(c, splits)
+			c.Log.Info().Str("job", j.id).Str("name", j.job.Plan.GetName()).Str("user", j.job.Plan.GetUser()).Msg("job started")
+			j.apply(c, start())
 		}
 	})
 }
@@ -96,30 +106,31 @@ func (j *jobActor) history(ctx context.Context) (*messages.JobStatus, error) {
 
 var errForeign = errors.New("it was not staged for this cluster")
 
-// accept reads the job, and sees to it that a later leader would know of it.
-func (j *jobActor) accept(ctx context.Context) (splits *messages.SplitMetaInfo, err error) {
+// accept reads the job, and sees to it that a later leader would know of it. The actor must then call start.
+func (j *jobActor) accept(ctx context.Context) (start func() jobstate.Effects, err error) {
 	if j.job, err = jobdir.Load(ctx, jobdir.Dir(j.config.Home, j.id)); err != nil {
 		return nil, err
 	}
 	if j.job.Plan.GetCluster() != j.config.Cluster {
 		return nil, errForeign
 	}
-	if splits, err = j.job.SplitMetaInfo(ctx); err == nil && j.config.Registry != nil {
+	splits, splitsErr := j.job.SplitMetaInfo(ctx)
+	standing, outcomeErr := j.job.Outcome(ctx)
+	if err = cmp.Or(splitsErr, outcomeErr); err == nil && j.config.Registry != nil {
 		err = j.config.Registry.Enqueue(ctx, j.id)
 	}
-	return splits, err
-}
-
-func (j *jobActor) start(c *supervise.Context, splits *messages.SplitMetaInfo) {
-	c.Log.Info().Str("job", j.id).Str("name", j.job.Plan.GetName()).Str("user", j.job.Plan.GetUser()).Msg("job started")
-	switch j.machine = jobstate.New(j.job, j.run, splits); {
-	case j.killed:
-		j.apply(c, j.machine.Kill())
-	case j.doom != nil:
-		j.apply(c, j.machine.Fail(j.doom))
-	default:
-		j.apply(c, j.machine.Start())
-	}
+	return func() jobstate.Effects {
+		switch j.machine = jobstate.New(j.job, j.run, splits); {
+		case standing != nil:
+			return j.machine.Resume(standing)
+		case j.killed:
+			return j.machine.Kill()
+		case j.doom != nil:
+			return j.machine.Fail(j.doom)
+		default:
+			return j.machine.Start()
+		}
+	}, err
 }
 
 func (j *jobActor) apply(c *supervise.Context, effects jobstate.Effects) {
@@ -128,9 +139,7 @@ func (j *jobActor) apply(c *supervise.Context, effects jobstate.Effects) {
 		case *messages.Demand:
 			c.Send(j.scheduler, e)
 		case *messages.Outcome:
-			var published bool
-			c.Go(func(ctx context.Context) error { return j.finish(ctx, e, &published) },
-				func(err error) { j.apply(c, j.machine.Finished(published, err)) })
+			j.finish(c, e)
 		case *messages.JobStatus:
 			j.report(c, e)
 		case *messages.Restart:
@@ -141,27 +150,22 @@ func (j *jobActor) apply(c *supervise.Context, effects jobstate.Effects) {
 	}
 }
 
-// finish tries again while a commit is left to resume.
-func (j *jobActor) finish(ctx context.Context, outcome *messages.Outcome, published *bool) error {
-	return j.persist(ctx, func() (again bool, err error) {
-		*published, err = commit.Finish(ctx, j.job, outcome)
-		return *published && !errors.Is(err, commit.ErrLost), err
-	})
-}
-
-// persist rides out a short failure of a cluster's storage. An embedded job has its client to tell at once.
-func (j *jobActor) persist(ctx context.Context, try func() (again bool, err error)) error {
-	for attempt := 1; ; attempt++ {
-		again, err := try()
-		if err == nil || !again || j.config.Registry == nil || attempt == storageAttempts {
-			return err
-		}
-		select {
-		case <-time.After(firstBackOff << attempt):
-		case <-ctx.Done():
-			return err
-		}
-	}
+// finish never gives up on a commit that has begun: nobody else would resume it.
+func (j *jobActor) finish(c *supervise.Context, outcome *messages.Outcome) {
+	var published bool
+	log := c.Log
+	c.Go(func(ctx context.Context) error {
+		return j.persist(ctx, log, func() (more patience, err error) {
+			switch published, err = commit.Finish(ctx, j.job, outcome); {
+			case errors.Is(err, commit.ErrLost), errors.Is(err, commit.ErrExists) && !published:
+				return giveUp, err
+			case published:
+				return forever, err
+			default:
+				return aWhile, err
+			}
+		})
+	}, func(err error) { j.apply(c, j.machine.Finished(published, err)) })
 }
 
 func (j *jobActor) report(c *supervise.Context, status *messages.JobStatus) {
@@ -175,7 +179,10 @@ func (j *jobActor) report(c *supervise.Context, status *messages.JobStatus) {
 		j.leave(c, status)
 		return
 	}
-	c.Go(func(ctx context.Context) error { return j.config.Registry.Archive(ctx, status) }, func(err error) {
+	log := c.Log
+	c.Go(func(ctx context.Context) error {
+		return j.persist(ctx, log, func() (patience, error) { return aWhile, j.config.Registry.Archive(ctx, status) })
+	}, func(err error) {
 		if err != nil {
 			c.Log.Warn().Err(err).Str("job", j.id).Msg("could not write the job's history")
 		}

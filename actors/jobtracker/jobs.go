@@ -24,12 +24,13 @@ const (
 )
 
 type runningJob struct {
-	id       string
-	run      jobdir.Run
-	actor    *actor.PID
-	killed   bool
-	status   *messages.JobStatus // nil until the job has been accepted
-	watchers map[string]*watcher
+	id        string
+	run       jobdir.Run
+	actor     *actor.PID
+	killed    bool
+	inherited bool                // from an earlier leader
+	status    *messages.JobStatus // nil until the job has been accepted
+	watchers  map[string]*watcher
 }
 
 type watcher struct {
@@ -47,7 +48,7 @@ func (t *jobTracker) follow(c *supervise.Context, m *messages.FollowJob) {
 		t.lookUp(c, m.GetJob())
 		return
 	case job == nil:
-		job = t.admit(c, m.GetJob(), kill)
+		job = t.admit(c, &runningJob{id: m.GetJob(), killed: kill})
 	case kill && !job.killed:
 		job.killed = true
 		c.Send(job.actor, m)
@@ -61,9 +62,9 @@ func noSuchJob(id string) *messages.Refusal {
 	return &messages.Refusal{NoSuchJob: true, Reason: fmt.Sprintf("there is no job %q in this cluster, or it has expired; troupe job ls lists them", id)}
 }
 
-func (t *jobTracker) admit(c *supervise.Context, id string, killed bool) *runningJob {
-	job := &runningJob{id: id, run: jobdir.Run{Epoch: t.epoch}, killed: killed, watchers: map[string]*watcher{}}
-	t.jobs[id] = job
+func (t *jobTracker) admit(c *supervise.Context, job *runningJob) *runningJob {
+	job.run, job.watchers = jobdir.Run{Epoch: t.epoch}, map[string]*watcher{}
+	t.jobs[job.id] = job
 	t.startRun(c, job, nil)
 	return job
 }
@@ -71,7 +72,9 @@ func (t *jobTracker) admit(c *supervise.Context, id string, killed bool) *runnin
 func (t *jobTracker) startRun(c *supervise.Context, job *runningJob, doom error) {
 	name := job.run.Name(job.id)
 	t.started++
-	job.actor = c.Start(fmt.Sprint(name, "-", t.started), &jobActor{config: t.Config, id: job.id, run: job.run, scheduler: t.scheduler, killed: job.killed, doom: doom})
+	job.actor = c.Start(fmt.Sprint(name, "-", t.started), &jobActor{
+		config: t.Config, id: job.id, run: job.run, scheduler: t.scheduler, killed: job.killed, queued: job.inherited || job.status != nil, doom: doom,
+	})
 	t.runs[name] = job
 	t.roster.Admit(name)
 }

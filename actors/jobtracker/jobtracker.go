@@ -35,6 +35,8 @@ type jobTracker struct {
 	jobs      map[string]*runningJob // by id
 	runs      map[string]*runningJob // by the name of its current run
 	started   int                    // Job actors, for their names
+	// awaited holds the jobs that ran when the node began to drain.
+	awaited []string
 	// describe holds the clients that asked about the cluster before it had a node.
 	describe []*actor.PID
 }
@@ -58,6 +60,8 @@ func (t *jobTracker) Receive(c *supervise.Context) {
 		}
 	case *messages.JobStatus, *messages.Refusal:
 		t.report(c, m)
+	case *messages.Drain:
+		t.drain(c, m)
 	case *messages.Restart:
 		t.restart(c, t.runs[m.GetRun()], m.GetReason())
 	case *messages.Orders:

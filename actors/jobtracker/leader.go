@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
@@ -16,8 +18,11 @@ const (
 	maxExpiryInterval = time.Hour
 )
 
-// ErrFenced is why a JobTracker stops when a later one has begun.
-var ErrFenced = errors.New("a later leader has taken over")
+// Reasons for a JobTracker to stop.
+var (
+	ErrFenced = errors.New("a later leader has taken over")
+	ErrNoHome = errors.New("this node cannot use the home, and so cannot lead")
+)
 
 // begin records a cluster's new epoch before anything else is done in it, and takes up the queued jobs.
 func (t *jobTracker) begin(c *supervise.Context) {
@@ -33,13 +38,13 @@ func (t *jobTracker) begin(c *supervise.Context) {
 		return t.Registry.Queued(ctx)
 	}, func(queued []string, err error) {
 		if err != nil {
-			c.Exit(fmt.Errorf("begin an epoch: %w", err))
+			c.Exit(fmt.Errorf("%w: %w", ErrNoHome, err))
 			return
 		}
 		c.Log.Info().Int32("epoch", epoch).Int("jobs", len(queued)).Msg("leading")
 		t.lead(c, epoch)
 		for _, id := range queued {
-			t.admit(c, id, false)
+			t.admit(c, &runningJob{id: id, inherited: true})
 		}
 		c.Every(tasktracker.HeartbeatInterval, func() {
 			for _, effect := range t.roster.Tick() {
@@ -68,4 +73,14 @@ func (t *jobTracker) checkFence(ctx context.Context) error {
 
 func (t *jobTracker) expire(ctx context.Context) error {
 	return t.Registry.Expire(ctx, time.Now().Add(-t.Retention))
+}
+
+// drain is asked every second. It answers once the jobs that ran at first have ended, or have no node left to run on.
+func (t *jobTracker) drain(c *supervise.Context, m *messages.Drain) {
+	if t.awaited == nil {
+		t.awaited = slices.Collect(maps.Keys(t.jobs))
+	}
+	if len(t.trackers) == 0 || !slices.ContainsFunc(t.awaited, func(id string) bool { return t.jobs[id] != nil }) {
+		c.Request(c.Parent(), m)
+	}
 }

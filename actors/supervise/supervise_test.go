@@ -65,3 +65,19 @@ func TestGoroutinesEndWithTheirActor(t *testing.T) {
 		t.Errorf("cancelled %v, called back %v, error %v", cancelled, calledBack, err)
 	}
 }
+
+// Otherwise a reply meant for an earlier process on the same address could reach a new actor.
+func TestSystemsDoNotNameTheirActorsAlike(t *testing.T) {
+	first, second := supervise.NewSystem(zerolog.Nop()), supervise.NewSystem(zerolog.Nop())
+	if id := first.ProcessRegistry.NextId(); id == second.ProcessRegistry.NextId() {
+		t.Error("both begin with ", id)
+	}
+}
+
+func TestDeadLettersAreNotLogged(t *testing.T) {
+	var log strings.Builder
+	system := supervise.NewSystem(zerolog.New(&log))
+	if system.Root.Send(system.NewLocalPID("nobody"), "a payload"); log.Len() > 0 {
+		t.Error(log.String())
+	}
+}

@@ -91,6 +91,6 @@ func (t *taskTracker) heartbeat(c *supervise.Context) {
 		c.Request(leader, beat)
 	}
 	if t.announced = t.draining; beat.GetLeaving() {
-		c.Send(c.Parent(), &messages.Drain{})
+		c.Request(c.Parent(), &messages.Drain{})
 	}
 }

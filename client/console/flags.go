@@ -88,7 +88,7 @@ func (f *Flags) WithClient(ctx context.Context, use func(*client.Client) error) 
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
 	if f.detach && c.Embedded() {
-		return cli.Usage(errors.New("--detach needs a cluster, as an embedded job ends with its program; add --cluster"))
+		return cli.Usage(errors.New("--detach needs a cluster, as an embedded job ends with its program; name one with --cluster, without -l or --in-process"))
 	}
 	for _, name := range []string{"slots", "memory", "dir", "home"} {
 		if f.set.Changed(name) && !c.Embedded() {

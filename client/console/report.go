@@ -61,7 +61,7 @@ func (p *Printer) Progress(announce bool) func(client.Status) {
 	last, lastLine := time.Now(), ""
 	return func(s client.Status) {
 		if announce && !p.Quiet {
-			fmt.Fprintln(os.Stderr, "submitted", s.ID)
+			fmt.Fprintln(os.Stderr, "following", s.ID)
 		}
 		announce = false
 		if line := Stages(s); !p.Quiet && line != lastLine && time.Since(last) >= progressInterval {
@@ -80,6 +80,9 @@ func Stages(s client.Status) string {
 			line += fmt.Sprintf(" (%d failed)", stage.FailedAttempts)
 		}
 		stages = append(stages, line)
+	}
+	if s.Restarted != "" {
+		stages = append(stages, "started again as "+s.Restarted)
 	}
 	return strings.Join(stages, ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -27,10 +28,14 @@ type Member struct {
 	// Address takes clients and shuffle requests, and ActorAddress the messages of other nodes.
 	Address, ActorAddress string
 	Home                  string
+	// Fingerprint stands for its secret.
+	Fingerprint string
 }
 
 func (m Member) meta() map[string]string {
-	return map[string]string{"name": m.Name, "incarnation": m.Incarnation, "address": m.Address, "actor_address": m.ActorAddress, "home": m.Home}
+	return map[string]string{
+		"name": m.Name, "incarnation": m.Incarnation, "address": m.Address, "actor_address": m.ActorAddress, "home": m.Home, "fingerprint": m.Fingerprint,
+	}
 }
 
 // A Cluster is one cluster's part of a Consul.
@@ -42,7 +47,7 @@ type Cluster struct {
 // Open takes the token and the TLS settings from Consul's usual variables.
 func Open(address, cluster string) (*Cluster, error) {
 	config := api.DefaultConfig()
-	config.Address = address
+	config.Address = strings.TrimPrefix(address, "consul://")
 	client, err := api.NewClient(config)
 	if err != nil {
 		return nil, fmt.Errorf("reach Consul at %s: %w", address, err)
@@ -60,7 +65,7 @@ func (c *Cluster) explain(err error) error {
 		return nil
 	}
 	if refusal, ok := errors.AsType[api.StatusError](err); ok && refusal.Code == http.StatusForbidden {
-		return fmt.Errorf("the token was refused by Consul at %s (%s); set CONSUL_HTTP_TOKEN to one that may write the service %s, sessions, and the keys under troupe/%s/",
+		return fmt.Errorf("the token was refused by Consul at %s (%s); set CONSUL_HTTP_TOKEN to one that may write the service %s, sessions and the keys under troupe/%s/, and read nodes",
 			c.address, refusal.Body, c.service(), c.name)
 	}
 	return fmt.Errorf("reach Consul at %s: %w; check that its agent runs there, and CONSUL_HTTP_SSL and CONSUL_CACERT if it uses TLS", c.address, err)
@@ -81,7 +86,7 @@ func (c *Cluster) members(query *api.QueryOptions) (members []Member, index uint
 	}
 	for _, entry := range entries {
 		m := entry.Service.Meta
-		members = append(members, Member{m["name"], m["incarnation"], m["address"], m["actor_address"], m["home"]})
+		members = append(members, Member{m["name"], m["incarnation"], m["address"], m["actor_address"], m["home"], m["fingerprint"]})
 	}
 	return members, meta.LastIndex, nil
 }

@@ -70,18 +70,26 @@ func (c *Cluster) Join(ctx context.Context, self Member, events Events, log zero
 	return m, nil
 }
 
-// checkFits waits out the check of a node of the same name that has just died.
+// checkFits refuses a node that would break the cluster. It first waits out the check of one that has just died.
 func (m *Membership) checkFits(ctx context.Context) error {
+	var logOnce sync.Once
 	for deadline := time.Now().Add(ttl + 2*interval); ; sleep(ctx, interval/4) {
 		members, err := m.cluster.Members(ctx)
 		if err != nil {
 			return err
 		}
-		at := slices.IndexFunc(members, func(o Member) bool { return o.Name == m.self.Name || o.Home != m.self.Home })
+		at := slices.IndexFunc(members, func(o Member) bool {
+			return o.Name == m.self.Name || o.Home != m.self.Home || o.Fingerprint != m.self.Fingerprint
+		})
 		switch {
 		case at < 0:
 			return nil
 		case time.Now().Before(deadline):
+			logOnce.Do(func() {
+				m.log.Info().Str("other", members[at].Name).Msg("waiting to see whether a node that clashes with this one is alive")
+			})
+		case members[at].Fingerprint != m.self.Fingerprint:
+			return fmt.Errorf("the node %s has another secret; give all nodes a copy of one --secret-file, and to change it stop them all first", members[at].Name)
 		case members[at].Name == m.self.Name:
 			return fmt.Errorf("a node named %s already runs at %s; give this one another --name", m.self.Name, members[at].Address)
 		default:

@@ -7,7 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	stdlog "log"
+	"log/slog"
 	"net"
 	"net/http"
 	"slices"
@@ -24,6 +24,7 @@ import (
 	"github.com/troupe-mr/troupe/cluster/gate"
 	"github.com/troupe-mr/troupe/cluster/mesh"
 	"github.com/troupe-mr/troupe/internal/blob"
+	"github.com/troupe-mr/troupe/internal/cli"
 	"github.com/troupe-mr/troupe/internal/identity"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/registry"
@@ -63,6 +64,9 @@ func Run(ctx context.Context, config Config, log zerolog.Logger) (err error) {
 		}
 	}()
 	if err := d.start(ctx); err != nil {
+		if ctx.Err() != nil {
+			return errors.New("stopped while starting")
+		}
 		return err
 	}
 	if err := d.watch(ctx); err != nil {
@@ -76,7 +80,7 @@ func (d *daemon) atExit(cleanUp func() error) { d.cleanUps = append(d.cleanUps, 
 
 func (d *daemon) start(ctx context.Context) (err error) {
 	if err := d.resolve(); err != nil {
-		return err
+		return cli.Usage(err)
 	}
 	if d.authority, err = identity.Load(d.SecretFile, true); err != nil {
 		return err
@@ -102,7 +106,7 @@ func (d *daemon) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	d.log.Info().Str("address", d.advertised(port)).Str("actor_address", d.system.Address()).Str("cluster", d.Cluster).
+	d.log.Info().Str("address", d.advertised(port)).Str("cluster", d.Cluster).
 		Str("home", d.Home).Int("slots", d.Slots).Int64("memory_bytes", d.MemoryBytes).Msg("node started")
 	_, _ = systemd.SdNotify(false, systemd.SdNotifyReady) // does nothing outside systemd
 	return nil
@@ -168,7 +172,7 @@ func (d *daemon) serve(listener net.Listener) {
 	server := &http.Server{
 		Handler: mux, ConnContext: shuffle.ConnContext, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 16 << 10,
 		// Strangers cause these, so they must not be able to fill the log.
-		ErrorLog: stdlog.New(d.log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute}), "", 0),
+		ErrorLog: slog.NewLogLogger(zerolog.NewSlogHandler(d.log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute})), slog.LevelWarn),
 	}
 	go func() { _ = server.Serve(tls.NewListener(shuffle.Listener{Listener: listener}, d.authority.Member())) }()
 	d.atExit(server.Close)
@@ -179,7 +183,7 @@ func (d *daemon) join(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	self := consul.Member{Name: d.Name, Incarnation: rand.Text(), Address: address, ActorAddress: d.system.Address(), Home: d.Home}
+	self := consul.Member{Name: d.Name, Incarnation: rand.Text(), Address: address, ActorAddress: d.system.Address(), Home: d.Home, Fingerprint: d.authority.Fingerprint()}
 	d.membership, err = directory.Join(ctx, self, consul.Events{Leader: d.node.Follow, Members: func(members []consul.Member) {
 		peers := make([]mesh.Member, len(members))
 		for i, m := range members {

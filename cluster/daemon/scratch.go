@@ -54,15 +54,25 @@ func openScratch(localDir, cluster, node string) (*scratch, error) {
 	}
 	s := &scratch{dir: filepath.Join(localDir, scratchPrefix+cluster+"-"+node)}
 	err := os.Mkdir(s.dir, 0o700)
-	if os.IsExist(err) {
+	if err == nil || os.IsExist(err) { // what could not be removed above is used again
+		s.lock, err = lockDir(s.dir)
+	}
+	if errors.Is(err, unix.EWOULDBLOCK) {
 		return nil, fmt.Errorf("%s is in use by a node named %s; give this one another --name", s.dir, node)
-	} else if err != nil {
+	}
+	if err == nil && !isPrivate(s.dir) {
+		err = errors.Join(fmt.Errorf("%s is not this user's alone", s.dir), s.lock.Close())
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; name a directory that can be written with --dir", err)
 	}
-	if s.lock, err = lockDir(s.dir); err != nil {
-		return nil, errors.Join(err, os.Remove(s.dir))
-	}
-	return s, os.Mkdir(cacheIn(s.dir), 0o700)
+	return s, os.MkdirAll(cacheIn(s.dir), 0o700)
+}
+
+// isPrivate guards against a directory that another user has prepared: programs are run from it.
+func isPrivate(dir string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(dir, &stat) == nil && int(stat.Uid) == os.Geteuid() && stat.Mode&(unix.S_IFMT|0o077) == unix.S_IFDIR
 }
 
 func cacheIn(dir string) string { return filepath.Join(dir, "cache") }

@@ -72,6 +72,9 @@ func Health(ctx context.Context, address string, config *tls.Config) error {
 }
 
 func get(ctx context.Context, address, path string, config *tls.Config, want int) (io.ReadCloser, error) {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return nil, fmt.Errorf("%q is not a node's HOST:PORT", address)
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+path, nil)
 	if err != nil {
 		return nil, err
@@ -85,7 +88,7 @@ func get(ctx context.Context, address, path string, config *tls.Config, want int
 	if _, mistrusted := errors.AsType[*tls.CertificateVerificationError](err); mistrusted {
 		return nil, fmt.Errorf("the node at %s %w", address, ErrWrongSecret)
 	} else if err != nil {
-		return nil, fmt.Errorf("reach the node at %s: %w; check that troupe node runs there, and its --bind and --advertise", address, err)
+		return nil, fmt.Errorf("reach the node at %s: %w; check that troupe node runs there, and its --bind and --advertise; Consul's address needs consul:// before it", address, err)
 	}
 	if response.StatusCode != want {
 		defer response.Body.Close()

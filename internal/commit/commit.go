@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/troupe-mr/troupe/internal/failure"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/storage"
 	"github.com/troupe-mr/troupe/messages"
@@ -93,8 +94,10 @@ func Finish(ctx context.Context, job *jobdir.Job, proposal *messages.Outcome) (p
 	if proposal.GetPublish() {
 		obstacle = eachOutput(job.Plan, func(index int32, o Output) error { return o.verify(ctx, winnersOf(job.Plan, proposal, index)) })
 	}
-	if obstacle != nil {
-		proposal = &messages.Outcome{}
+	if errors.Is(obstacle, ErrLost) || errors.Is(obstacle, ErrExists) {
+		proposal = &messages.Outcome{Failure: failure.Describe(obstacle)}
+	} else if obstacle != nil {
+		return false, obstacle
 	}
 	outcome, err := job.Decide(ctx, proposal)
 	if errors.Is(err, jobdir.ErrUndecided) && !proposal.GetPublish() {

@@ -14,7 +14,7 @@ import (
 //
 //	.OUT.troupe/claim             who holds the output
 //	.OUT.troupe/JOB/ATTEMPT.done  the uploads of a committed attempt
-//	.OUT.troupe/JOB/cleared       the old output is gone, so what OUT holds is this job's
+//	.OUT.troupe/JOB/cleared       of the old output, only parts that will be overwritten are left
 //	.OUT.troupe/JOB/published     the new one is whole
 //
 // OUT holds _COMMITTING while it is neither, and gets _SUCCESS last.
@@ -94,8 +94,10 @@ func (u *uploader) publish(ctx context.Context, winners []winner) error {
 	return u.once(ctx, "published", func() error {
 		// The manifests are read first: without them all, the old output must stay.
 		committed, err := u.manifests(ctx, winners)
+		// A late repeat takes _SUCCESS away too, so it must go on to put it back.
+		ctx := context.WithoutCancel(ctx)
 		if err == nil {
-			err = u.once(ctx, "cleared", func() error { return u.clear(ctx) })
+			err = u.once(ctx, "cleared", func() error { return u.clear(ctx, committed) })
 		}
 		if err == nil {
 			err = inParallel(len(committed), func(i int) error { return u.complete(ctx, &committed[i]) })
@@ -112,14 +114,23 @@ func (u *uploader) publish(ctx context.Context, winners []winner) error {
 
 func (u *uploader) complete(ctx context.Context, committed *messages.Uploads) error {
 	for _, upload := range committed.GetUploads() {
-		if err := u.bucket.Complete(ctx, upload); err != nil {
+		if err := u.bucket.Complete(ctx, upload); errors.Is(err, fs.ErrNotExist) {
+			return u.lost()
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (u *uploader) clear(ctx context.Context) error {
+// clear spares the names that the new parts will take, so that a late repeat cannot delete those.
+func (u *uploader) clear(ctx context.Context, committed []messages.Uploads) error {
+	spared := map[string]bool{}
+	for i := range committed {
+		for _, upload := range committed[i].GetUploads() {
+			spared[upload.GetLocation()] = true
+		}
+	}
 	begun, err := storage.Exists(ctx, u.bucket, u.file(storage.CommittingFile))
 	if err == nil && !begun {
 		if _, err = checkReplaceable(ctx, u.bucket, u.output); err == nil {
@@ -137,7 +148,7 @@ func (u *uploader) clear(ctx context.Context) error {
 		return err
 	}
 	return inParallel(len(old), func(i int) error {
-		if !writtenByJob(old[i]) {
+		if !writtenByJob(old[i]) || spared[u.file(old[i].Name)] {
 			return nil
 		}
 		return u.bucket.RemoveAll(ctx, u.file(old[i].Name))

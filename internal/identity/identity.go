@@ -13,6 +13,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
+	"fmt"
 	"math/big"
 	"time"
 
@@ -72,6 +73,11 @@ func (a *Authority) sign(leaf *x509.Certificate) (*messages.Credentials, error) 
 	}
 	der, err := x509.CreateCertificate(rand.Reader, leaf, a.certificate, public, a.key)
 	return &messages.Credentials{Authority: a.certificate.Raw, Certificate: der, Key: private}, err
+}
+
+// Fingerprint tells whether two have the same secret, and nothing of the secret.
+func (a *Authority) Fingerprint() string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(a.certificate.RawSubjectPublicKeyInfo))
 }
 
 // ForTask returns credentials for the tasks of one run of a job.

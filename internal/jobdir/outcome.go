@@ -24,13 +24,22 @@ func (j *Job) Decide(ctx context.Context, proposal *messages.Outcome) (*messages
 	if writeErr == nil {
 		return proposal, nil
 	}
-	standing := &messages.Outcome{}
-	if err := j.readMessage(ctx, outcomeFile, standing); errors.Is(err, fs.ErrNotExist) {
+	standing, err := j.Outcome(ctx)
+	if standing == nil && err == nil {
 		return nil, fmt.Errorf("%w: %w", ErrUndecided, writeErr)
+	}
+	return standing, err
+}
+
+// Outcome returns the job's outcome, or nil if it has none.
+func (j *Job) Outcome(ctx context.Context) (*messages.Outcome, error) {
+	outcome := &messages.Outcome{}
+	if err := j.readMessage(ctx, outcomeFile, outcome); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return standing, j.checkVersion(outcomeFile, standing.GetVersion())
+	return outcome, j.checkVersion(outcomeFile, outcome.GetVersion())
 }
 
 // ErrUndecided says that a job has no outcome, and that none could be written.

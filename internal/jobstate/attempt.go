@@ -87,13 +87,22 @@ func (m *Machine) retry(a *attempt, t *tracker, cause *messages.Failure, times, 
 	m.end(messages.JobStatus_STATE_FAILED, failure)
 }
 
-// Preempt kills the attempt that has run the least, at no cost to its task.
+// Preempt gives up one slot, for another job.
 func (m *Machine) Preempt() Effects {
+	m.preempt(func(*attempt) bool { return true })
+	return m.settle()
+}
+
+// preempt kills the candidate that has run the least, at no cost to its task, unless one is being killed.
+func (m *Machine) preempt(candidate func(*attempt) bool) {
 	var newest *attempt
 	var on *tracker
 	for _, t := range m.trackers {
 		for _, a := range t.attempts {
-			if !a.preempted && a.task.granted != a && (newest == nil || a.sequence > newest.sequence) {
+			if a.preempted {
+				return
+			}
+			if candidate(a) && a.task.granted != a && (newest == nil || a.sequence > newest.sequence) {
 				newest, on = a, t
 			}
 		}
@@ -102,5 +111,15 @@ func (m *Machine) Preempt() Effects {
 		newest.preempted = true
 		m.send(on, &messages.Orders{Kill: []*messages.AttemptID{newest.id()}})
 	}
-	return m.settle()
+}
+
+// yieldToProducers has a consumer give up its slot when what it waits for has none. That
+// happens when a producer fails on a node that takes no more work.
+func (m *Machine) yieldToProducers() {
+	for _, s := range m.stages {
+		stalled := s.running == 0 && len(m.released) == 0 && m.ready(s)
+		if stalled && slices.ContainsFunc(m.stages, func(c *stage) bool { return c.running > 0 && slices.Contains(c.upstream, s) }) {
+			m.preempt(func(a *attempt) bool { return slices.Contains(a.stage.upstream, s) })
+		}
+	}
 }

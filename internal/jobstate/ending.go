@@ -41,7 +41,7 @@ func (m *Machine) advanceEnding() {
 }
 
 func (m *Machine) outcome(publish bool) *messages.Outcome {
-	outcome := &messages.Outcome{Publish: publish}
+	outcome := &messages.Outcome{Publish: publish, Counters: m.totalCounters(), Failure: m.ending.failure}
 	for _, s := range m.stages {
 		if publish && len(s.Targets(messages.Sink_KIND_OUTPUT)) > 0 {
 			for i := range s.tasks {
@@ -50,6 +50,23 @@ func (m *Machine) outcome(publish bool) *messages.Outcome {
 		}
 	}
 	return outcome
+}
+
+// Resume stands in for Start if an earlier run has written the outcome.
+func (m *Machine) Resume(outcome *messages.Outcome) Effects {
+	m.counters.AddAll(outcome.GetCounters())
+	m.ending = ending{verdict: messages.JobStatus_STATE_KILLED, failure: outcome.GetFailure(), proposed: true}
+	if outcome.GetFailure() != nil {
+		m.ending.verdict = messages.JobStatus_STATE_FAILED
+	}
+	for _, s := range m.stages {
+		if outcome.GetPublish() {
+			s.done = len(s.tasks)
+		}
+	}
+	m.statusChanged = true
+	m.emit(outcome)
+	return m.settle()
 }
 
 // Finished takes the result of following the outcome that stands, which need not be the one proposed.

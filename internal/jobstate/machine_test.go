@@ -84,6 +84,8 @@ func happen(t *testing.T, m *jobstate.Machine, words []string) jobstate.Effects 
 		return m.Reported(parseReport(t, words[1], words[2:]))
 	case "lost":
 		return m.Lost(words[1])
+	case "resume":
+		return m.Resume(&messages.Outcome{Publish: true, Counters: []*messages.Counter{{Name: "records", Value: 3}}})
 	case "preempt":
 		return m.Preempt()
 	case "kill":

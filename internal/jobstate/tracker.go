@@ -46,6 +46,7 @@ func (m *Machine) Reported(report *messages.JobReport) Effects {
 	case t == nil:
 	case m.ending.verdict == undecided:
 		m.reconcile(t, report)
+		m.yieldToProducers()
 	case report.GetPurged():
 		for range t.attempts {
 			m.released = append(m.released, t.name)

@@ -9,6 +9,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -162,16 +163,29 @@ func (r *Registry) Recent(ctx context.Context, limit int) ([]*messages.JobStatus
 
 func keyName(key string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(key))) }
 
-// JobWithKey returns the job that was submitted with a key, or "".
-func (r *Registry) JobWithKey(ctx context.Context, key string) (string, error) {
+func commandOf(plan *messages.Plan) []string {
+	return append([]string{plan.GetProgram().GetEntry()}, plan.GetProgram().GetArgs()...)
+}
+
+// JobWithKey returns the job that was submitted with a key, or "". It must be the same job as the plan's.
+func (r *Registry) JobWithKey(ctx context.Context, key string, plan *messages.Plan) (string, error) {
 	entry, err := r.read(ctx, keys, keyName(key))
+	if entry != nil && !slices.Equal(entry.GetCommand(), commandOf(plan)) {
+		return "", fmt.Errorf("the job key %q belongs to %s, which is %q; give another job, or other arguments, a key of their own", key, entry.GetJob(), entry.GetCommand())
+	}
 	return entry.GetJob(), err
 }
 
 // TakeKey gives a key to a staged job, unless another has it, and returns the one that has it now.
-func (r *Registry) TakeKey(ctx context.Context, key, job string) (string, error) {
-	if err := r.write(ctx, keys, keyName(key), &messages.Registration{Job: job}); !errors.Is(err, fs.ErrExist) {
-		return job, err
+func (r *Registry) TakeKey(ctx context.Context, key string, plan *messages.Plan) (string, error) {
+	writeErr := r.write(ctx, keys, keyName(key), &messages.Registration{Job: plan.GetJob(), Command: commandOf(plan)})
+	if writeErr == nil {
+		return plan.GetJob(), nil
 	}
-	return r.JobWithKey(ctx, key)
+	// A write that reports an error may have landed all the same.
+	holder, err := r.JobWithKey(ctx, key, plan)
+	if holder == "" {
+		return "", cmp.Or(err, writeErr)
+	}
+	return holder, nil
 }

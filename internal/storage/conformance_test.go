@@ -251,6 +251,21 @@ func TestS3(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	conform(t, server.URL)
+
+	// An upload can be completed twice, but an older object of its name does not pass for it.
+	store, _ := storage.For(server.URL)
+	bucket, _ := store.(storage.Bucket)
+	p := place{t, store, server.URL + "/repeat"}
+	kept, lost := &messages.Upload{}, &messages.Upload{}
+	for _, upload := range []*messages.Upload{kept, lost} {
+		w, err := bucket.Upload(t.Context(), p.at("part"), upload)
+		p.check(err)
+		p.check(w.Close())
+	}
+	p.check(errors.Join(bucket.Complete(t.Context(), kept), bucket.AbortUploads(t.Context(), p.at("part")), bucket.Complete(t.Context(), kept)))
+	if err := bucket.Complete(t.Context(), lost); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("completing an aborted upload: %v", err)
+	}
 	if uploads, err := server.Uploads(t.Context()); err != nil || uploads > 0 {
 		t.Errorf("%d uploads are left, error %v", uploads, err)
 	}

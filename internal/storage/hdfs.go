@@ -52,6 +52,7 @@ func openHDFS(root, authority string) (Store, error) {
 	}
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	options.NamenodeDialFunc, options.DatanodeDialFunc = dialer.DialContext, dialer.DialContext
+	options.NamenodeReadTimeout, options.NamenodeWriteTimeout = stallTimeout, stallTimeout
 	client, err := hdfs.NewClient(options)
 	if err != nil {
 		return nil, fmt.Errorf("reach the name node of %s: %w; check its HOST:PORT, or HADOOP_CONF_DIR", root, err)
@@ -107,6 +108,7 @@ func (f *hdfsFile) ReadAt(b []byte, offset int64) (int, error) {
 	if offset >= size {
 		return 0, io.EOF
 	}
+	_ = f.SetDeadline(time.Now().Add(stallTimeout)) // the read reports a broken connection
 	n, err := f.FileReader.ReadAt(b, offset)
 	if errors.Is(err, io.EOF) && offset+int64(n) < size { // the library says EOF for a broken connection too
 		err = fmt.Errorf("read %s: the transfer broke off at byte %d", f.location, offset+int64(n))
@@ -132,9 +134,18 @@ func (h *hdfsTree) Create(ctx context.Context, location string) (Writer, error) 
 	return &hdfsWriter{FileWriter: w}, nil
 }
 
+func (w *hdfsWriter) Write(b []byte) (int, error) {
+	w.extendDeadline()
+	return w.FileWriter.Write(b)
+}
+
+// extendDeadline leaves it to the next call to report a broken connection.
+func (w *hdfsWriter) extendDeadline() { _ = w.SetDeadline(time.Now().Add(stallTimeout)) }
+
 // Close waits until the name node has heard of the last block from the data nodes.
 func (w *hdfsWriter) Close() error {
 	w.closed = true
+	w.extendDeadline()
 	err := w.FileWriter.Close()
 	for pause := time.Millisecond; hdfs.IsErrReplicating(err) && pause < closeTimeout/2; pause *= 2 {
 		time.Sleep(pause)

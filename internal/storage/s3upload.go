@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"strings"
@@ -20,6 +21,8 @@ const (
 	// Amazon takes 10,000 parts of 5 MiB or more. Doubling after each thousand reaches its 5 TiB.
 	firstPartBytes = 6 << 20
 	partsPerSize   = 1000
+
+	tokenKey = "troupe-upload"
 
 	// RemoteWriterBytes is the memory that a Writer takes outside this machine's file system,
 	// for the first gigabytes of its file.
@@ -39,7 +42,10 @@ type s3Writer struct {
 }
 
 func (b *s3Bucket) Upload(ctx context.Context, location string, upload *messages.Upload) (Writer, error) {
-	created, err := b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: b.name, Key: key(location)})
+	upload.Token = rand.Text()
+	created, err := b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
+		Bucket: b.name, Key: key(location), Metadata: map[string]string{tokenKey: upload.GetToken()},
+	})
 	if err != nil {
 		return nil, b.explain(location, err)
 	}
@@ -113,10 +119,13 @@ func (b *s3Bucket) Complete(ctx context.Context, upload *messages.Upload) error 
 	_, err := b.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: b.name, Key: key(upload.GetLocation()), UploadId: aws.String(upload.GetId()), MultipartUpload: whole,
 	})
-	if err = b.explain(upload.GetLocation(), err); errors.Is(err, fs.ErrNotExist) { // completed before, if the object is there
-		_, err = b.head(ctx, upload.GetLocation())
+	if err != nil {
+		object, headErr := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: b.name, Key: key(upload.GetLocation())})
+		if headErr == nil && object.Metadata[tokenKey] == upload.GetToken() { // completed before
+			return nil
+		}
 	}
-	return err
+	return b.explain(upload.GetLocation(), err)
 }
 
 // AbortUploads leaves alone what lies in directories below: those may be other jobs' outputs.
