@@ -82,6 +82,7 @@ func TestSubmissionsWithOneKeyAreOneJob(t *testing.T) {
 		equal(t, twin.expect(0), id+"\n")
 	}
 	equal(t, c.run("examples", "wordcount", "in", "out", "--job-key=k").ID, id)
+	c.start("examples", "wordcount", "in", "elsewhere", "--job-key=k").expect(1, "belongs to "+id)
 	staged, err := os.ReadDir(filepath.Join(c.home, "jobs"))
 	check(t, err)
 	equal(t, len(staged), 1)

@@ -59,7 +59,9 @@ func TestANodeThatCannotStartSaysWhy(t *testing.T) {
 	}
 	refused("address already in use; a node takes its --port and the next", fmt.Sprint("--port=", port+1))
 	refused("address already in use; a node takes its --port and the next", fmt.Sprint("--port=", port))
-	refused("add --advertise", "--bind=0.0.0.0")
+	c.start("troupe", "node", "--bind=0.0.0.0").expect(2, "add --advertise")
+	c.write("other", c.start("troupe", "keygen").expect(0))
+	refused("the node a has another secret", "--secret-file=other")
 	refused("cannot name a node", "--name=../x")
 	refused("a node named a already runs", "--name=a")
 	refused("give all nodes the same --home", "--home", t.TempDir())
@@ -130,6 +132,9 @@ func TestAJobOutlivesItsWorkerAndItsLeader(t *testing.T) {
 	job.awaitAttempts(3)
 	job.proceed()
 	job.expect(0)
+	if s := c.status(strings.Fields(job.stderr.String())[1]); s.Restarted == "" {
+		t.Errorf("the status does not say that the job started again: %+v", s)
+	}
 	job.wantNoProcesses()
 	equal(t, c.read("out"), "wait\n")
 	c.wantNoScratch()

@@ -25,8 +25,8 @@ type jobActor struct {
 	run       jobdir.Run
 	scheduler *actor.PID
 	killed    bool
-	// queued says that the job has been accepted before, and so must not be dropped.
-	queued bool
+	// restarted says why this is not the first run. Such a job is on the queue, and must not be dropped.
+	restarted string
 	// doom, if set, fails the job without running it.
 	doom error
 
@@ -67,7 +67,7 @@ func (j *jobActor) load(c *supervise.Context) {
 			switch {
 			case errors.Is(err, fs.ErrNotExist) || errors.Is(err, errForeign):
 				return giveUp, err
-			case j.queued:
+			case j.restarted != "":
 				return forever, err
 			default:
 				return aWhile, err
@@ -77,7 +77,7 @@ func (j *jobActor) load(c *supervise.Context) {
 		switch {
 		case ended != nil:
 			j.leave(c, ended)
-		case err != nil && j.queued:
+		case err != nil && j.restarted != "":
 			j.report(c, &messages.JobStatus{Job: j.id, State: messages.JobStatus_STATE_FAILED, Failure: failure.Describe(fmt.Errorf("the job's directory is gone: %w", err))})
 		case errors.Is(err, fs.ErrNotExist):
 			refusal := noSuchJob(j.id)
@@ -169,7 +169,7 @@ func (j *jobActor) finish(c *supervise.Context, outcome *messages.Outcome) {
 }
 
 func (j *jobActor) report(c *supervise.Context, status *messages.JobStatus) {
-	if !status.Ended() {
+	if status.Restarted = j.restarted; !status.Ended() {
 		c.Request(c.Parent(), status)
 		return
 	}

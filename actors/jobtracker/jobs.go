@@ -24,11 +24,12 @@ const (
 )
 
 type runningJob struct {
-	id        string
-	run       jobdir.Run
-	actor     *actor.PID
-	killed    bool
-	inherited bool                // from an earlier leader
+	id     string
+	run    jobdir.Run
+	actor  *actor.PID
+	killed bool
+	// restarted says why this is not the job's first run.
+	restarted string
 	status    *messages.JobStatus // nil until the job has been accepted
 	watchers  map[string]*watcher
 }
@@ -73,7 +74,7 @@ func (t *jobTracker) startRun(c *supervise.Context, job *runningJob, doom error)
 	name := job.run.Name(job.id)
 	t.started++
 	job.actor = c.Start(fmt.Sprint(name, "-", t.started), &jobActor{
-		config: t.Config, id: job.id, run: job.run, scheduler: t.scheduler, killed: job.killed, queued: job.inherited || job.status != nil, doom: doom,
+		config: t.Config, id: job.id, run: job.run, scheduler: t.scheduler, killed: job.killed, restarted: job.restarted, doom: doom,
 	})
 	t.runs[name] = job
 	t.roster.Admit(name)
@@ -93,6 +94,7 @@ func (t *jobTracker) restart(c *supervise.Context, job *runningJob, reason strin
 	c.Log.Warn().Str("job", job.id).Str("reason", reason).Msg("job starts again")
 	t.endRun(job)
 	c.Send(t.scheduler, &messages.Demand{Run: job.run.Name(job.id), Retired: true})
+	job.restarted = reason
 	var doom error
 	if job.run.Restart++; job.run.Restart > maxRestarts {
 		doom = fmt.Errorf("the job was started %d times, and the last time %s; see the nodes' logs", job.run.Restart, reason)

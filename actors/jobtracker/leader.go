@@ -44,7 +44,7 @@ func (t *jobTracker) begin(c *supervise.Context) {
 		c.Log.Info().Int32("epoch", epoch).Int("jobs", len(queued)).Msg("leading")
 		t.lead(c, epoch)
 		for _, id := range queued {
-			t.admit(c, &runningJob{id: id, inherited: true})
+			t.admit(c, &runningJob{id: id, restarted: "the leader changed"})
 		}
 		c.Every(tasktracker.HeartbeatInterval, func() {
 			for _, effect := range t.roster.Tick() {

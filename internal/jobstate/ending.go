@@ -36,6 +36,9 @@ func (m *Machine) advanceEnding() {
 	}
 	if e.finished && purged && !e.over {
 		e.over, m.statusChanged = true, true
+		for _, s := range m.stages {
+			s.running = 0
+		}
 		m.emit(&messages.Demand{Run: m.name(), Retired: true})
 	}
 }

@@ -44,8 +44,9 @@ func (s *sorter) sort(entries, spare []entry, depth int) {
 	shift := uint(max(bits.Len64(differing)-digitBits, 0)) & 63
 	mask := uint64(1)<<digitBits - 1
 	frame := len(s.counts)
-	s.counts = append(s.counts, make([]uint32, mask+1)...)
+	s.counts = slices.Grow(s.counts, 1<<digitBits)[:frame+1<<digitBits]
 	ends := s.counts[frame:]
+	clear(ends)
 	for _, e := range entries {
 		ends[e.prefix>>shift&mask]++
 	}
