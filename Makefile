@@ -1,4 +1,6 @@
 TOOLS := bin/tools
+# On Linux the race detector needs a C compiler.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .PHONY: build test lint bench generate services cluster
 
@@ -6,7 +8,7 @@ build:
 	go build -o bin/ ./cmd/troupe ./examples
 
 test:
-	go test -race -timeout 14m ./...
+	go test $(RACE) -timeout 14m ./...
 
 lint: $(TOOLS)/golangci-lint
 	go vet ./...

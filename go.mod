@@ -1,6 +1,6 @@
 module github.com/troupe-mr/troupe
 
-go 1.26.8
+go 1.26.7
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2

@@ -37,14 +37,14 @@ const (
 
 // A Registry is one cluster's.
 type Registry struct {
-	store     storage.Store
-	home, dir string
+	store              storage.Store
+	cluster, home, dir string
 }
 
 // Open finds a cluster's registry.
 func Open(home, cluster string) (*Registry, error) {
 	store, err := storage.For(home)
-	return &Registry{store, home, storage.Join(home, "clusters", cluster)}, err
+	return &Registry{store, cluster, home, storage.Join(home, "clusters", cluster)}, err
 }
 
 // Prepare creates the directories, and so shows that the home can be used.
