@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/asynkron/protoactor-go/remote"
 	"google.golang.org/grpc"
@@ -19,25 +20,42 @@ import (
 type guard struct {
 	address string
 	admit   func(actorID, messageType string) bool
+	// banList is held while the library changes its list of members that have left, or
+	// looks a new peer up in it, which it does without a lock.
+	banList *sync.Mutex
 }
 
 // stream always ends with an error; after a clean end the sender would never reconnect.
 func (g guard) stream(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	err := failure.Catch(func() error { return handle(server, guardedStream{stream, g}) })
+	guarded := &guardedStream{ServerStream: stream, guard: g}
+	defer guarded.endHandshake()
+	err := failure.Catch(func() error { return handle(server, guarded) })
 	return status.Errorf(codes.Aborted, "the stream has ended: %v", err)
 }
 
 type guardedStream struct {
 	grpc.ServerStream
 	guard
+	inHandshake bool
 }
 
-func (s guardedStream) RecvMsg(m any) error {
+func (s *guardedStream) endHandshake() {
+	if s.inHandshake {
+		s.inHandshake = false
+		s.banList.Unlock()
+	}
+}
+
+func (s *guardedStream) RecvMsg(m any) error {
+	s.endHandshake()
 	if err := s.ServerStream.RecvMsg(m); err != nil {
 		return err
 	}
-	if message, ok := m.(*remote.RemoteMessage); ok && message.GetMessageBatch() != nil {
+	if message, _ := m.(*remote.RemoteMessage); message.GetMessageBatch() != nil {
 		s.filter(message.GetMessageBatch())
+	} else {
+		s.banList.Lock()
+		s.inHandshake = true
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ package mesh
 import (
 	"crypto/tls"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -47,13 +48,15 @@ type Config struct {
 type Mesh struct {
 	cluster  *protocluster.Cluster
 	provider *provider
+	banList  sync.Mutex
 }
 
 // Start listens. It must come before any actor is started, as it gives the system its address.
 func Start(system *actor.ActorSystem, config Config) (*Mesh, error) {
 	serverTLS := config.TLS.Clone()
 	serverTLS.VerifyConnection = identity.RequireMember
-	guard := guard{address: config.Address, admit: config.Admit}
+	m := &Mesh{provider: &provider{started: make(chan error, 1), members: map[Member]string{}}}
+	guard := guard{address: config.Address, admit: config.Admit, banList: &m.banList}
 	transport := remote.Configure(config.Host, config.Port,
 		remote.WithAdvertisedHost(config.Address),
 		remote.WithEndpointWriterBatchSize(batchMessages),
@@ -67,7 +70,6 @@ func Start(system *actor.ActorSystem, config Config) (*Mesh, error) {
 			grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout})))
 	transport.MaxRetryCount = 1 // each costs a fixed 2 s, and whatever is lost is sent again
 
-	m := &Mesh{provider: &provider{started: make(chan error, 1), members: map[Member]string{}}}
 	settings := protocluster.Configure(config.Cluster, m.provider, noGrains{}, transport)
 	settings.GossipInterval = never
 	m.cluster = protocluster.New(system, settings)
@@ -82,6 +84,8 @@ func Start(system *actor.ActorSystem, config Config) (*Mesh, error) {
 
 // SetMembers tells the cluster who is in it now. Connections to those that have left are closed.
 func (m *Mesh) SetMembers(members []Member) {
+	m.banList.Lock()
+	defer m.banList.Unlock()
 	m.cluster.MemberList.UpdateClusterTopology(m.provider.topology(members))
 }
 
