@@ -21,7 +21,7 @@ services:
 cluster: build
 	scripts/cluster
 
-bench: build
+bench: build services
 	go run ./bench $(BENCH)
 
 generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go
