@@ -54,6 +54,12 @@ func openHDFS(root, authority string) (Store, error) {
 	options.NamenodeDialFunc, options.DatanodeDialFunc = dialer.DialContext, dialer.DialContext
 	options.NamenodeReadTimeout, options.NamenodeWriteTimeout = stallTimeout, stallTimeout
 	client, err := hdfs.NewClient(options)
+	if err == nil {
+		// The library caches these on first use without a lock, so they are fetched before it is shared.
+		if _, err = client.ServerDefaults(); err != nil {
+			_ = client.Close()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reach the name node of %s: %w; check its HOST:PORT, or HADOOP_CONF_DIR", root, err)
 	}
