@@ -42,7 +42,7 @@ func Store(ctx context.Context, dir, source string) (stored string, err error) {
 	if err := store.MkdirAll(ctx, dir); err != nil {
 		return "", err
 	}
-	if err := store.WriteNew(ctx, stored, io.NewSectionReader(file, 0, file.Size())); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := storage.UnlessExists(store.WriteNew(ctx, stored, io.NewSectionReader(file, 0, file.Size()))); err != nil {
 		return "", err
 	}
 	return stored, nil

@@ -60,10 +60,10 @@ func (r *renamer) makeDurably(ctx context.Context, dir string) error {
 }
 
 func (r *renamer) Create(ctx context.Context, attempt *messages.AttemptID, name string) (storage.Writer, error) {
-	err := r.tree.Mkdir(ctx, r.own(attempt.Name()))
+	err := storage.UnlessExists(r.tree.Mkdir(ctx, r.own(attempt.Name())))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, r.unseen()
-	} else if err != nil && !errors.Is(err, fs.ErrExist) {
+	} else if err != nil {
 		return nil, err
 	}
 	return r.tree.Create(ctx, r.own(attempt.Name(), name))
@@ -124,7 +124,7 @@ func (r *renamer) assemble(ctx context.Context, winners []winner) error {
 			}
 		}
 	}
-	if err := storage.WriteFile(ctx, r.tree, r.own("new", successFile), bytes.NewReader(nil)); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := storage.UnlessExists(storage.WriteFile(ctx, r.tree, r.own("new", successFile), bytes.NewReader(nil))); err != nil {
 		return err
 	}
 	return r.tree.SyncDir(ctx, r.own("new"))
@@ -138,8 +138,8 @@ func (r *renamer) swap(ctx context.Context) error {
 	// Either way old exists from here on, so a late repeat cannot move the new output there.
 	if exists {
 		err = r.tree.Rename(ctx, r.output.GetPath(), r.own("old"))
-	} else if err = r.tree.Mkdir(ctx, r.own("old")); errors.Is(err, fs.ErrExist) {
-		err = nil
+	} else {
+		err = storage.UnlessExists(r.tree.Mkdir(ctx, r.own("old")))
 	}
 	if err != nil {
 		return err

@@ -6,12 +6,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/troupe-mr/troupe/internal/config"
+	"github.com/troupe-mr/troupe/internal/storage"
 )
 
 const (
@@ -69,8 +69,5 @@ func createSecret(path string) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(file.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return storage.UnlessExists(os.Link(file.Name(), path))
 }

@@ -107,16 +107,9 @@ func (r *Registry) Fenced(ctx context.Context, epoch int32) (bool, error) {
 	return storage.Exists(ctx, r.store, storage.Join(r.dir, epochs, epochName(epoch+1)))
 }
 
-func unlessExists(err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
-}
-
 // Enqueue records that a job has been accepted.
 func (r *Registry) Enqueue(ctx context.Context, job string) error {
-	return unlessExists(r.write(ctx, queue, job, &messages.Registration{Job: job}))
+	return storage.UnlessExists(r.write(ctx, queue, job, &messages.Registration{Job: job}))
 }
 
 // Queued returns the jobs that a new leader must run, oldest first.
@@ -132,7 +125,7 @@ func (r *Registry) Queued(ctx context.Context) (jobs []string, err error) {
 
 // Archive records how a job ended, unless that has been done, and takes it off the queue.
 func (r *Registry) Archive(ctx context.Context, status *messages.JobStatus) error {
-	if err := unlessExists(r.write(ctx, history, status.GetJob(), &messages.Registration{Job: status.GetJob(), Status: status})); err != nil {
+	if err := storage.UnlessExists(r.write(ctx, history, status.GetJob(), &messages.Registration{Job: status.GetJob(), Status: status})); err != nil {
 		return err
 	}
 	return r.store.RemoveAll(ctx, storage.Join(r.dir, queue, status.GetJob()))

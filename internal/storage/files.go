@@ -88,12 +88,17 @@ func ListIfAny(ctx context.Context, store Store, dir string) ([]Info, error) {
 	return entries, err
 }
 
+// UnlessExists drops the error of a creation that has been done before.
+func UnlessExists(err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
 // Mark creates an empty file, unless it exists.
 func Mark(ctx context.Context, store Store, location string) error {
-	if err := store.WriteNew(ctx, location, bytes.NewReader(nil)); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return UnlessExists(store.WriteNew(ctx, location, bytes.NewReader(nil)))
 }
 
 // WriteMessage stores a message whole, unless the name is taken.
