@@ -58,21 +58,18 @@ func (j *jobActor) Receive(c *supervise.Context) {
 func (j *jobActor) load(c *supervise.Context) {
 	var ended *messages.JobStatus
 	var start func() jobstate.Effects
-	log := c.Log
-	c.Go(func(ctx context.Context) error {
-		return j.persist(ctx, log, func() (more patience, err error) {
-			if ended, err = j.history(ctx); ended == nil && err == nil {
-				start, err = j.accept(ctx)
-			}
-			switch {
-			case errors.Is(err, fs.ErrNotExist) || errors.Is(err, errForeign):
-				return giveUp, err
-			case j.restarted != "":
-				return forever, err
-			default:
-				return aWhile, err
-			}
-		})
+	j.persist(c, func(ctx context.Context) (more patience, err error) {
+		if ended, err = j.history(ctx); ended == nil && err == nil {
+			start, err = j.accept(ctx)
+		}
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, errForeign):
+			return giveUp, err
+		case j.restarted != "":
+			return forever, err
+		default:
+			return aWhile, err
+		}
 	}, func(err error) {
 		switch {
 		case ended != nil:
@@ -153,18 +150,15 @@ func (j *jobActor) apply(c *supervise.Context, effects jobstate.Effects) {
 // finish never gives up on a commit that has begun: nobody else would resume it.
 func (j *jobActor) finish(c *supervise.Context, outcome *messages.Outcome) {
 	var published bool
-	log := c.Log
-	c.Go(func(ctx context.Context) error {
-		return j.persist(ctx, log, func() (more patience, err error) {
-			switch published, err = commit.Finish(ctx, j.job, outcome); {
-			case errors.Is(err, commit.ErrLost), errors.Is(err, commit.ErrExists) && !published:
-				return giveUp, err
-			case published:
-				return forever, err
-			default:
-				return aWhile, err
-			}
-		})
+	j.persist(c, func(ctx context.Context) (more patience, err error) {
+		switch published, err = commit.Finish(ctx, j.job, outcome); {
+		case errors.Is(err, commit.ErrLost), errors.Is(err, commit.ErrExists) && !published:
+			return giveUp, err
+		case published:
+			return forever, err
+		default:
+			return aWhile, err
+		}
 	}, func(err error) { j.apply(c, j.machine.Finished(published, err)) })
 }
 
@@ -179,9 +173,8 @@ func (j *jobActor) report(c *supervise.Context, status *messages.JobStatus) {
 		j.leave(c, status)
 		return
 	}
-	log := c.Log
-	c.Go(func(ctx context.Context) error {
-		return j.persist(ctx, log, func() (patience, error) { return aWhile, j.config.Registry.Archive(ctx, status) })
+	j.persist(c, func(ctx context.Context) (patience, error) {
+		return aWhile, j.config.Registry.Archive(ctx, status)
 	}, func(err error) {
 		if err != nil {
 			c.Log.Warn().Err(err).Str("job", j.id).Msg("could not write the job's history")

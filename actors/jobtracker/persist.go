@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/rs/zerolog"
+	"github.com/troupe-mr/troupe/actors/supervise"
 )
 
 // A patience is how many tries an error is worth.
@@ -20,18 +20,22 @@ const (
 	maxBackOff   = 10 * time.Second
 )
 
-// persist rides out a failure of a cluster's storage. An embedded job has its client to tell at once.
-func (j *jobActor) persist(ctx context.Context, log zerolog.Logger, try func() (patience, error)) error {
-	for tries, backOff := patience(1), firstBackOff; ; tries, backOff = tries+1, min(2*backOff, maxBackOff) {
-		worth, err := try()
-		if err == nil || tries >= worth || j.config.Registry == nil {
-			return err
+// persist runs try as Context.Go does, riding out a failure of a cluster's storage, and then has
+// the actor run done. An embedded job has its client to tell at once.
+func (j *jobActor) persist(c *supervise.Context, try func(context.Context) (patience, error), done func(error)) {
+	log := c.Log
+	c.Go(func(ctx context.Context) error {
+		for tries, backOff := patience(1), firstBackOff; ; tries, backOff = tries+1, min(2*backOff, maxBackOff) {
+			worth, err := try(ctx)
+			if err == nil || tries >= worth || j.config.Registry == nil {
+				return err
+			}
+			log.Warn().Err(err).Str("job", j.id).Msg("the job is held up by its storage")
+			select {
+			case <-time.After(backOff):
+			case <-ctx.Done():
+				return err
+			}
 		}
-		log.Warn().Err(err).Str("job", j.id).Msg("the job is held up by its storage")
-		select {
-		case <-time.After(backOff):
-		case <-ctx.Done():
-			return err
-		}
-	}
+	}, done)
 }
