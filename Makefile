@@ -2,10 +2,16 @@ TOOLS := bin/tools
 # On Linux the race detector needs a C compiler.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build test lint bench generate services cluster
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST := dist
+
+.PHONY: build dist test lint bench generate services cluster
 
 build:
 	go build -o bin/ ./cmd/troupe ./examples
+
+dist:
+	scripts/dist $(DIST) $(PLATFORMS)
 
 test:
 	go test $(RACE) -timeout 14m ./...

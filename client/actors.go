@@ -28,6 +28,8 @@ type Actor struct {
 	Kind string `json:"kind"`
 	// Process is its id, or zero for a task process that does not answer.
 	Process int `json:"process"`
+	// Restarts counts the actors that have failed in its place. For a task, it is the attempt's number.
+	Restarts int `json:"restarts"`
 
 	site, id string
 }
@@ -166,7 +168,7 @@ func (s *stagehand) survey(ctx context.Context, survey *messages.Survey) (actors
 				path = cmp.Or(site, embeddedNode) + "/" + rest
 			}
 			if site == ownSite || strings.Contains(path, s.job) {
-				actors = append(actors, Actor{path, a.GetKind(), int(a.GetProcess()), site, a.GetPath()})
+				actors = append(actors, Actor{path, a.GetKind(), int(a.GetProcess()), int(a.GetRestarts()), site, a.GetPath()})
 			}
 		}
 	}

@@ -8,6 +8,9 @@ import (
 	"os"
 	"sync"
 
+	"github.com/troupe-mr/troupe/internal/history"
+	"github.com/troupe-mr/troupe/messages"
+
 	"github.com/troupe-mr/troupe/actors/jobtracker"
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/actors/taskprocess"
@@ -27,6 +30,7 @@ const embeddedNode = "embedded"
 type engine struct {
 	node           *cluster.Node
 	registry       *registry.Registry
+	shelf          *history.Shelf
 	home, localDir string
 
 	mu   sync.Mutex
@@ -50,6 +54,10 @@ func startEngine(ctx context.Context, system *supervise.System, options Options)
 	if err != nil {
 		return nil, err
 	}
+	localHome, err := config.LocalHome(home)
+	if err != nil {
+		return nil, err
+	}
 	published, err := leftovers.Sweep(ctx, home)
 	if err != nil {
 		options.Log.Warn().Err(err).Msg("could not clear up after an earlier run")
@@ -57,16 +65,19 @@ func startEngine(ctx context.Context, system *supervise.System, options Options)
 	for _, job := range published {
 		options.Log.Warn().Str("job", job).Msg("finished publishing the output of an earlier run, which had been cut short")
 	}
-	e := &engine{registry: registry.InMemory(), home: home, localDir: options.LocalDir, jobs: map[string]*heldJob{}, output: options.TaskOutput}
+	e := &engine{registry: registry.InMemory(), shelf: history.NewShelf(localHome), home: home, localDir: options.LocalDir, jobs: map[string]*heldJob{}, output: options.TaskOutput}
 	if e.output == nil {
 		e.output = os.Stderr
 	}
-	launch := taskrunner.Command{Output: e}.Launch
+	launch := func(ctx context.Context, order *messages.RunAttempt) (*taskrunner.Process, error) {
+		dir, _ := e.shelf.Dir(order.GetJob()) // a job runs without its history, and says so at its end
+		return taskrunner.Command{Output: e}.LaunchLogged(ctx, order, dir, options.Log)
+	}
 	if options.InProcess {
 		launch = taskprocess.InProcess(options.Log, e.load)
 	}
 	e.node = cluster.Start(system, cluster.Config{
-		Tracker:  jobtracker.Config{Node: embeddedNode, Home: home, Policy: slots.Fair, Registry: e.registry, Alone: true},
+		Tracker:  jobtracker.Config{Node: embeddedNode, Home: home, Policy: slots.Fair, Registry: e.registry, Alone: true, Shelf: e.shelf},
 		Capacity: capacity, LocalDir: options.LocalDir, Launch: launch,
 	})
 	return e, nil

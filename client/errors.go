@@ -35,6 +35,8 @@ type JobError struct {
 	// Task is the one that failed the job, after Attempts tries.
 	Task     string `json:"task,omitempty"`
 	Attempts int    `json:"attempts,omitempty"`
+	// Attempt names the last of them, as --replay takes it.
+	Attempt string `json:"attempt,omitempty"`
 	// Place is the file, offset and record, or the key, that was being worked on.
 	Place string `json:"place,omitempty"`
 	// Stack is that of the user's code, after a panic.

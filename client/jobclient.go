@@ -142,7 +142,13 @@ func (j *jobClient) lost(c *supervise.Context, err error) {
 
 // conclude clears away what is this client's to clear, and says how the job went.
 func (j *jobClient) conclude(c *supervise.Context, result *Result, err error) {
+	log := c.Log
 	j.concluded = sync.OnceValue(func() Ended {
+		if profile := j.request.Profile; profile != nil && j.ended {
+			if err := profile.collect(j.life, jobdir.Dir(j.home, j.id)); err != nil {
+				log.Warn().Err(err).Msg("the profile lacks some attempts")
+			}
+		}
 		if clearErr := j.clear(err); clearErr != nil {
 			err = mergeErrors(err, clearErr)
 		}

@@ -3,15 +3,12 @@ package client
 import (
 	"cmp"
 	"context"
-	"io"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/internal/config"
-	"github.com/troupe-mr/troupe/internal/jobdir"
-	"github.com/troupe-mr/troupe/internal/tasklog"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -72,34 +69,6 @@ func (c *Client) Nodes(ctx context.Context) (nodes []Node, err error) {
 		nodes = append(nodes, Node{n.GetName(), n.GetLeader(), n.GetAddress(), n.GetPlatform(), int(n.GetSlots()), int(n.GetRunning()), n.GetMemoryBytes(), n.GetDraining(), n.GetBenched()})
 	}
 	return nodes, err
-}
-
-// Jobs returns a cluster's running jobs and up to ended (at most 1,000) of the others, oldest first, without counters or errors.
-func (c *Client) Jobs(ctx context.Context, ended int) ([]Status, error) {
-	list, err := ask[*messages.JobList](ctx, c, &messages.ListJobs{Ended: int32(min(ended, 1<<30))})
-	jobs := make([]Status, len(list.GetJobs()))
-	for i, status := range list.GetJobs() {
-		jobs[i] = statusOf(status)
-	}
-	return jobs, err
-}
-
-// Status returns the state of a cluster's job.
-func (c *Client) Status(ctx context.Context, id string) (Status, error) {
-	status, err := ask[*messages.JobStatus](ctx, c, &messages.FollowJob{Job: id})
-	return statusOf(status), err
-}
-
-// Logs writes what the tasks of a cluster's job have printed so far.
-func (c *Client) Logs(ctx context.Context, id string, out io.Writer) error {
-	if _, err := c.Status(ctx, id); err != nil {
-		return err
-	}
-	info, err := ask[*messages.ClusterInfo](ctx, c, &messages.DescribeCluster{})
-	if err != nil {
-		return err
-	}
-	return tasklog.Copy(ctx, out, jobdir.Dir(info.GetHome(), id))
 }
 
 // Home returns where tables and resources are kept: the home of the cluster that is named, even with Local set, or else the embedded one.

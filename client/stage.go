@@ -140,5 +140,8 @@ func (c *Client) properties(request Request) (config.Properties, error) {
 	if request.MaxBadRecords != 0 {
 		own.Set(config.MaxBadRecords, strconv.Itoa(request.MaxBadRecords))
 	}
+	if request.Profile != nil {
+		own.Set(config.Profile, "true")
+	}
 	return config.Load(c.options.ConfFiles, c.options.Properties, own)
 }

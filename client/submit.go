@@ -39,6 +39,8 @@ type Request struct {
 	// Key makes a submission to a cluster safe to repeat: if a job has had this key, the
 	// request attaches to that job, whatever became of it. With another job or other Args it is refused.
 	Key string
+	// Profile, if set, gets the CPU profile of each attempt, once the job has ended.
+	Profile *Profile
 	// Progress, if set, is called with each status of the job. It must not block.
 	Progress func(Status)
 }
@@ -72,12 +74,20 @@ func (c *Client) Submit(ctx context.Context, request Request) (*Job, error) {
 
 // Attach finds a job of a cluster, which may have ended, by its id. Progress may be nil.
 func (c *Client) Attach(ctx context.Context, id string, progress func(Status)) (*Job, error) {
+	id, err := c.fullID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
 	return c.follow(ctx, &jobClient{client: c, id: id, attached: true}, progress, func(job *Job) { job.root.Send(leave{}) })
 }
 
 // Kill kills a job of a cluster, and returns how it ended. It also frees the outputs
 // of a job whose client died before it was submitted.
 func (c *Client) Kill(ctx context.Context, id string) (Status, error) {
+	id, err := c.fullID(ctx, id)
+	if err != nil {
+		return Status{}, err
+	}
 	job, err := c.follow(ctx, &jobClient{client: c, id: id, attached: true, killed: true}, nil, func(job *Job) { job.root.Send(leave{}) })
 	if err != nil {
 		return Status{}, err

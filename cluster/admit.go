@@ -10,11 +10,11 @@ func Admit(actorID, messageType string) bool {
 	var allowed []string
 	switch session, isSession := strings.CutPrefix(actorID, SessionPrefix); {
 	case actorID == JobTrackerID:
-		allowed = []string{"troupe.Heartbeat", "troupe.DescribeCluster", "troupe.FollowJob", "troupe.ListJobs"}
+		allowed = []string{"troupe.Heartbeat", "troupe.DescribeCluster", "troupe.FollowJob", "troupe.ListJobs", "troupe.ListAttempts"}
 	case actorID == TaskTrackerID:
 		allowed = []string{"troupe.Orders", "troupe.Prompt"}
 	case isSession && !strings.Contains(session, "/"):
-		allowed = []string{"troupe.ClusterInfo", "troupe.JobStatus", "troupe.JobList", "troupe.Refusal"}
+		allowed = []string{"troupe.ClusterInfo", "troupe.JobStatus", "troupe.JobList", "troupe.AttemptList", "troupe.Refusal"}
 	}
 	return slices.Contains(allowed, messageType)
 }

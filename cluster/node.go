@@ -35,6 +35,8 @@ const (
 	maxRecentCrashes = 10
 	crashMemory      = time.Minute
 	healthTimeout    = 2 * time.Second
+	// Heartbeats cost nothing within a process, and they move the progress bars.
+	embeddedHeartbeat = 200 * time.Millisecond
 )
 
 // Config describes a node.
@@ -147,7 +149,11 @@ func (n *node) Receive(c *supervise.Context) {
 }
 
 func (n *node) startTaskTracker(c *supervise.Context) {
-	n.taskTracker = c.Start("tasktracker", tasktracker.New(n.tracker, n.Launch, n.leader.Load))
+	config := tasktracker.Config{Launch: n.Launch, Leader: n.leader.Load, Interval: trackerstate.HeartbeatInterval, Observe: n.Tracker.Observe}
+	if n.Tracker.Embedded() {
+		config.Interval = embeddedHeartbeat
+	}
+	n.taskTracker = c.Start("tasktracker", tasktracker.New(n.tracker, config))
 }
 
 // prompt has the TaskTracker and the sessions say again what a new JobTracker has not heard.

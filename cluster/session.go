@@ -23,12 +23,12 @@ func (s *session) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
 		s.link = c.Start("link", link.New(s.stream))
-	case *messages.DescribeCluster, *messages.FollowJob, *messages.ListJobs:
+	case *messages.DescribeCluster, *messages.FollowJob, *messages.ListJobs, *messages.ListAttempts:
 		s.request = m
 		s.ask(c)
 	case *messages.Prompt:
 		s.ask(c)
-	case *messages.ClusterInfo, *messages.JobStatus, *messages.JobList, *messages.Refusal:
+	case *messages.ClusterInfo, *messages.JobStatus, *messages.JobList, *messages.AttemptList, *messages.Refusal:
 		c.Send(s.link, m)
 	case supervise.ChildStopped:
 		c.Exit(nil)

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const patience = 60 * time.Second
+const patience = 15 * time.Second
 
 var bin string
 
@@ -156,5 +156,9 @@ func (u *user) wantClean(files string) {
 	u.Helper()
 	equal(u.T, tree(u.T, u.dir), files)
 	equal(u.T, tree(u.T, u.scratch), "")
-	equal(u.T, strings.TrimPrefix(tree(u.T, u.home), "jobs"), "")
+	for name := range strings.FieldsSeq(tree(u.T, u.home)) {
+		if name != "jobs" && !strings.HasPrefix(name, "history") {
+			u.Error("the home holds ", name)
+		}
+	}
 }

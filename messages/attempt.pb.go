@@ -85,6 +85,65 @@ func (AttemptStatus_State) EnumDescriptor() ([]byte, []int) {
 	return file_messages_attempt_proto_rawDescGZIP(), []int{11, 0}
 }
 
+type Activity_Phase_Kind int32
+
+const (
+	Activity_Phase_KIND_UNSPECIFIED Activity_Phase_Kind = 0
+	Activity_Phase_KIND_MAP         Activity_Phase_Kind = 1
+	Activity_Phase_KIND_COPY        Activity_Phase_Kind = 2
+	// A map's last spill, or what a reducer merges before it can begin.
+	Activity_Phase_KIND_MERGE  Activity_Phase_Kind = 3
+	Activity_Phase_KIND_REDUCE Activity_Phase_Kind = 4
+	Activity_Phase_KIND_COMMIT Activity_Phase_Kind = 5
+)
+
+// Enum value maps for Activity_Phase_Kind.
+var (
+	Activity_Phase_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "KIND_MAP",
+		2: "KIND_COPY",
+		3: "KIND_MERGE",
+		4: "KIND_REDUCE",
+		5: "KIND_COMMIT",
+	}
+	Activity_Phase_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"KIND_MAP":         1,
+		"KIND_COPY":        2,
+		"KIND_MERGE":       3,
+		"KIND_REDUCE":      4,
+		"KIND_COMMIT":      5,
+	}
+)
+
+func (x Activity_Phase_Kind) Enum() *Activity_Phase_Kind {
+	p := new(Activity_Phase_Kind)
+	*p = x
+	return p
+}
+
+func (x Activity_Phase_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Activity_Phase_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_messages_attempt_proto_enumTypes[1].Descriptor()
+}
+
+func (Activity_Phase_Kind) Type() protoreflect.EnumType {
+	return &file_messages_attempt_proto_enumTypes[1]
+}
+
+func (x Activity_Phase_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Activity_Phase_Kind.Descriptor instead.
+func (Activity_Phase_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12, 0, 0}
+}
+
 // Launch starts an attempt.
 type Launch struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -787,7 +846,8 @@ type AttemptStatus struct {
 	// The map outputs that a running reducer cannot fetch.
 	Complaints []*Failure `protobuf:"bytes,11,rep,name=complaints" json:"complaints,omitempty"`
 	// What its script last gave as its status.
-	Note          string `protobuf:"bytes,12,opt,name=note" json:"note,omitempty"`
+	Note          string    `protobuf:"bytes,12,opt,name=note" json:"note,omitempty"`
+	Activity      *Activity `protobuf:"bytes,13,opt,name=activity" json:"activity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -906,6 +966,127 @@ func (x *AttemptStatus) GetNote() string {
 	return ""
 }
 
+func (x *AttemptStatus) GetActivity() *Activity {
+	if x != nil {
+		return x.Activity
+	}
+	return nil
+}
+
+// Activity is what an attempt has done so far. It is for people: no decision depends on it.
+type Activity struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	AgeMs  int64                  `protobuf:"varint,1,opt,name=age_ms,json=ageMs" json:"age_ms,omitempty"`
+	Phases []*Activity_Phase      `protobuf:"bytes,2,rep,name=phases" json:"phases,omitempty"`
+	// A reducer knows its input once it has copied it.
+	InputBytes int64 `protobuf:"varint,3,opt,name=input_bytes,json=inputBytes" json:"input_bytes,omitempty"`
+	DoneBytes  int64 `protobuf:"varint,4,opt,name=done_bytes,json=doneBytes" json:"done_bytes,omitempty"`
+	// The rest are set once it has succeeded.
+	InputRecords int64 `protobuf:"varint,5,opt,name=input_records,json=inputRecords" json:"input_records,omitempty"`
+	// What it has written to each shuffle.
+	ShuffledBytes map[int32]int64 `protobuf:"bytes,6,rep,name=shuffled_bytes,json=shuffledBytes" json:"shuffled_bytes,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// What it has written to disk once more, for want of memory.
+	RewrittenBytes int64 `protobuf:"varint,7,opt,name=rewritten_bytes,json=rewrittenBytes" json:"rewritten_bytes,omitempty"`
+	// The key with the most records, if those are many.
+	HotKey        string `protobuf:"bytes,8,opt,name=hot_key,json=hotKey" json:"hot_key,omitempty"`
+	HotKeyRecords int64  `protobuf:"varint,9,opt,name=hot_key_records,json=hotKeyRecords" json:"hot_key_records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Activity) Reset() {
+	*x = Activity{}
+	mi := &file_messages_attempt_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Activity) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Activity) ProtoMessage() {}
+
+func (x *Activity) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Activity.ProtoReflect.Descriptor instead.
+func (*Activity) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Activity) GetAgeMs() int64 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
+}
+
+func (x *Activity) GetPhases() []*Activity_Phase {
+	if x != nil {
+		return x.Phases
+	}
+	return nil
+}
+
+func (x *Activity) GetInputBytes() int64 {
+	if x != nil {
+		return x.InputBytes
+	}
+	return 0
+}
+
+func (x *Activity) GetDoneBytes() int64 {
+	if x != nil {
+		return x.DoneBytes
+	}
+	return 0
+}
+
+func (x *Activity) GetInputRecords() int64 {
+	if x != nil {
+		return x.InputRecords
+	}
+	return 0
+}
+
+func (x *Activity) GetShuffledBytes() map[int32]int64 {
+	if x != nil {
+		return x.ShuffledBytes
+	}
+	return nil
+}
+
+func (x *Activity) GetRewrittenBytes() int64 {
+	if x != nil {
+		return x.RewrittenBytes
+	}
+	return 0
+}
+
+func (x *Activity) GetHotKey() string {
+	if x != nil {
+		return x.HotKey
+	}
+	return ""
+}
+
+func (x *Activity) GetHotKeyRecords() int64 {
+	if x != nil {
+		return x.HotKeyRecords
+	}
+	return 0
+}
+
 // SegmentsAdded tells a Merger to see whether a merge is due.
 type SegmentsAdded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -915,7 +1096,7 @@ type SegmentsAdded struct {
 
 func (x *SegmentsAdded) Reset() {
 	*x = SegmentsAdded{}
-	mi := &file_messages_attempt_proto_msgTypes[12]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1108,7 @@ func (x *SegmentsAdded) String() string {
 func (*SegmentsAdded) ProtoMessage() {}
 
 func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[12]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1121,7 @@ func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SegmentsAdded.ProtoReflect.Descriptor instead.
 func (*SegmentsAdded) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
 }
 
 // FinishMerging has a Merger stop once its merge under way, if any, is done.
@@ -952,7 +1133,7 @@ type FinishMerging struct {
 
 func (x *FinishMerging) Reset() {
 	*x = FinishMerging{}
-	mi := &file_messages_attempt_proto_msgTypes[13]
+	mi := &file_messages_attempt_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1145,7 @@ func (x *FinishMerging) String() string {
 func (*FinishMerging) ProtoMessage() {}
 
 func (x *FinishMerging) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[13]
+	mi := &file_messages_attempt_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1158,7 @@ func (x *FinishMerging) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishMerging.ProtoReflect.Descriptor instead.
 func (*FinishMerging) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{14}
 }
 
 type Segments_Segment struct {
@@ -991,7 +1172,7 @@ type Segments_Segment struct {
 
 func (x *Segments_Segment) Reset() {
 	*x = Segments_Segment{}
-	mi := &file_messages_attempt_proto_msgTypes[15]
+	mi := &file_messages_attempt_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1003,7 +1184,7 @@ func (x *Segments_Segment) String() string {
 func (*Segments_Segment) ProtoMessage() {}
 
 func (x *Segments_Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[15]
+	mi := &file_messages_attempt_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,6 +1217,59 @@ func (x *Segments_Segment) GetRecords() int64 {
 func (x *Segments_Segment) GetLargestBlock() int64 {
 	if x != nil {
 		return x.LargestBlock
+	}
+	return 0
+}
+
+type Activity_Phase struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  Activity_Phase_Kind    `protobuf:"varint,1,opt,name=kind,enum=troupe.Activity_Phase_Kind" json:"kind,omitempty"`
+	// The attempt's age when the phase began.
+	FromMs        int64 `protobuf:"varint,2,opt,name=from_ms,json=fromMs" json:"from_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Activity_Phase) Reset() {
+	*x = Activity_Phase{}
+	mi := &file_messages_attempt_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Activity_Phase) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Activity_Phase) ProtoMessage() {}
+
+func (x *Activity_Phase) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Activity_Phase.ProtoReflect.Descriptor instead.
+func (*Activity_Phase) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12, 0}
+}
+
+func (x *Activity_Phase) GetKind() Activity_Phase_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Activity_Phase_KIND_UNSPECIFIED
+}
+
+func (x *Activity_Phase) GetFromMs() int64 {
+	if x != nil {
+		return x.FromMs
 	}
 	return 0
 }
@@ -1103,7 +1337,7 @@ const file_messages_attempt_proto_rawDesc = "" +
 	"\x04more\x18\x02 \x01(\bR\x04more\"<\n" +
 	"\rCommitGranted\x12+\n" +
 	"\aattempt\x18\x01 \x01(\v2\x11.troupe.AttemptIDR\aattempt\"\r\n" +
-	"\vKillAttempt\"\x84\x05\n" +
+	"\vKillAttempt\"\xb2\x05\n" +
 	"\rAttemptStatus\x12+\n" +
 	"\aattempt\x18\x01 \x01(\v2\x11.troupe.AttemptIDR\aattempt\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.troupe.AttemptStatus.StateR\x05state\x12+\n" +
@@ -1119,7 +1353,8 @@ const file_messages_attempt_proto_rawDesc = "" +
 	"\n" +
 	"complaints\x18\v \x03(\v2\x0f.troupe.FailureR\n" +
 	"complaints\x12\x12\n" +
-	"\x04note\x18\f \x01(\tR\x04note\"\x97\x01\n" +
+	"\x04note\x18\f \x01(\tR\x04note\x12,\n" +
+	"\bactivity\x18\r \x01(\v2\x10.troupe.ActivityR\bactivity\"\x97\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x18\n" +
@@ -1127,7 +1362,33 @@ const file_messages_attempt_proto_rawDesc = "" +
 	"\x0fSTATE_SUCCEEDED\x10\x03\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x04\x12\x10\n" +
 	"\fSTATE_KILLED\x10\x05\x12\x11\n" +
-	"\rSTATE_EXCUSED\x10\x06\"\x0f\n" +
+	"\rSTATE_EXCUSED\x10\x06\"\xef\x04\n" +
+	"\bActivity\x12\x15\n" +
+	"\x06age_ms\x18\x01 \x01(\x03R\x05ageMs\x12.\n" +
+	"\x06phases\x18\x02 \x03(\v2\x16.troupe.Activity.PhaseR\x06phases\x12\x1f\n" +
+	"\vinput_bytes\x18\x03 \x01(\x03R\n" +
+	"inputBytes\x12\x1d\n" +
+	"\n" +
+	"done_bytes\x18\x04 \x01(\x03R\tdoneBytes\x12#\n" +
+	"\rinput_records\x18\x05 \x01(\x03R\finputRecords\x12J\n" +
+	"\x0eshuffled_bytes\x18\x06 \x03(\v2#.troupe.Activity.ShuffledBytesEntryR\rshuffledBytes\x12'\n" +
+	"\x0frewritten_bytes\x18\a \x01(\x03R\x0erewrittenBytes\x12\x17\n" +
+	"\ahot_key\x18\b \x01(\tR\x06hotKey\x12&\n" +
+	"\x0fhot_key_records\x18\t \x01(\x03R\rhotKeyRecords\x1a\xbe\x01\n" +
+	"\x05Phase\x12/\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x1b.troupe.Activity.Phase.KindR\x04kind\x12\x17\n" +
+	"\afrom_ms\x18\x02 \x01(\x03R\x06fromMs\"k\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\f\n" +
+	"\bKIND_MAP\x10\x01\x12\r\n" +
+	"\tKIND_COPY\x10\x02\x12\x0e\n" +
+	"\n" +
+	"KIND_MERGE\x10\x03\x12\x0f\n" +
+	"\vKIND_REDUCE\x10\x04\x12\x0f\n" +
+	"\vKIND_COMMIT\x10\x05\x1a@\n" +
+	"\x12ShuffledBytesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x0f\n" +
 	"\rSegmentsAdded\"\x0f\n" +
 	"\rFinishMergingB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -1143,55 +1404,63 @@ func file_messages_attempt_proto_rawDescGZIP() []byte {
 	return file_messages_attempt_proto_rawDescData
 }
 
-var file_messages_attempt_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_messages_attempt_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_messages_attempt_proto_goTypes = []any{
 	(AttemptStatus_State)(0), // 0: troupe.AttemptStatus.State
-	(*Launch)(nil),           // 1: troupe.Launch
-	(*Boundaries)(nil),       // 2: troupe.Boundaries
-	(*Sample)(nil),           // 3: troupe.Sample
-	(*RunAttempt)(nil),       // 4: troupe.RunAttempt
-	(*Credentials)(nil),      // 5: troupe.Credentials
-	(*Segments)(nil),         // 6: troupe.Segments
-	(*PartitionSize)(nil),    // 7: troupe.PartitionSize
-	(*MapOutput)(nil),        // 8: troupe.MapOutput
-	(*MapOutputs)(nil),       // 9: troupe.MapOutputs
-	(*CommitGranted)(nil),    // 10: troupe.CommitGranted
-	(*KillAttempt)(nil),      // 11: troupe.KillAttempt
-	(*AttemptStatus)(nil),    // 12: troupe.AttemptStatus
-	(*SegmentsAdded)(nil),    // 13: troupe.SegmentsAdded
-	(*FinishMerging)(nil),    // 14: troupe.FinishMerging
-	nil,                      // 15: troupe.Launch.BoundariesEntry
-	(*Segments_Segment)(nil), // 16: troupe.Segments.Segment
-	(*AttemptID)(nil),        // 17: troupe.AttemptID
-	(*SplitMeta)(nil),        // 18: troupe.SplitMeta
-	(*Failure)(nil),          // 19: troupe.Failure
-	(*Counter)(nil),          // 20: troupe.Counter
+	(Activity_Phase_Kind)(0), // 1: troupe.Activity.Phase.Kind
+	(*Launch)(nil),           // 2: troupe.Launch
+	(*Boundaries)(nil),       // 3: troupe.Boundaries
+	(*Sample)(nil),           // 4: troupe.Sample
+	(*RunAttempt)(nil),       // 5: troupe.RunAttempt
+	(*Credentials)(nil),      // 6: troupe.Credentials
+	(*Segments)(nil),         // 7: troupe.Segments
+	(*PartitionSize)(nil),    // 8: troupe.PartitionSize
+	(*MapOutput)(nil),        // 9: troupe.MapOutput
+	(*MapOutputs)(nil),       // 10: troupe.MapOutputs
+	(*CommitGranted)(nil),    // 11: troupe.CommitGranted
+	(*KillAttempt)(nil),      // 12: troupe.KillAttempt
+	(*AttemptStatus)(nil),    // 13: troupe.AttemptStatus
+	(*Activity)(nil),         // 14: troupe.Activity
+	(*SegmentsAdded)(nil),    // 15: troupe.SegmentsAdded
+	(*FinishMerging)(nil),    // 16: troupe.FinishMerging
+	nil,                      // 17: troupe.Launch.BoundariesEntry
+	(*Segments_Segment)(nil), // 18: troupe.Segments.Segment
+	(*Activity_Phase)(nil),   // 19: troupe.Activity.Phase
+	nil,                      // 20: troupe.Activity.ShuffledBytesEntry
+	(*AttemptID)(nil),        // 21: troupe.AttemptID
+	(*SplitMeta)(nil),        // 22: troupe.SplitMeta
+	(*Failure)(nil),          // 23: troupe.Failure
+	(*Counter)(nil),          // 24: troupe.Counter
 }
 var file_messages_attempt_proto_depIdxs = []int32{
-	17, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
-	18, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
-	15, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
-	19, // 3: troupe.Launch.bad_records:type_name -> troupe.Failure
-	1,  // 4: troupe.RunAttempt.launch:type_name -> troupe.Launch
-	5,  // 5: troupe.RunAttempt.credentials:type_name -> troupe.Credentials
-	16, // 6: troupe.Segments.segments:type_name -> troupe.Segments.Segment
-	17, // 7: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
-	8,  // 8: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
-	17, // 9: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
-	17, // 10: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
+	21, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
+	22, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
+	17, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
+	23, // 3: troupe.Launch.bad_records:type_name -> troupe.Failure
+	2,  // 4: troupe.RunAttempt.launch:type_name -> troupe.Launch
+	6,  // 5: troupe.RunAttempt.credentials:type_name -> troupe.Credentials
+	18, // 6: troupe.Segments.segments:type_name -> troupe.Segments.Segment
+	21, // 7: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
+	9,  // 8: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
+	21, // 9: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
+	21, // 10: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
 	0,  // 11: troupe.AttemptStatus.state:type_name -> troupe.AttemptStatus.State
-	20, // 12: troupe.AttemptStatus.counters:type_name -> troupe.Counter
-	3,  // 13: troupe.AttemptStatus.sample:type_name -> troupe.Sample
-	19, // 14: troupe.AttemptStatus.failure:type_name -> troupe.Failure
-	7,  // 15: troupe.AttemptStatus.largest_partitions:type_name -> troupe.PartitionSize
-	19, // 16: troupe.AttemptStatus.complaints:type_name -> troupe.Failure
-	2,  // 17: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	24, // 12: troupe.AttemptStatus.counters:type_name -> troupe.Counter
+	4,  // 13: troupe.AttemptStatus.sample:type_name -> troupe.Sample
+	23, // 14: troupe.AttemptStatus.failure:type_name -> troupe.Failure
+	8,  // 15: troupe.AttemptStatus.largest_partitions:type_name -> troupe.PartitionSize
+	23, // 16: troupe.AttemptStatus.complaints:type_name -> troupe.Failure
+	14, // 17: troupe.AttemptStatus.activity:type_name -> troupe.Activity
+	19, // 18: troupe.Activity.phases:type_name -> troupe.Activity.Phase
+	20, // 19: troupe.Activity.shuffled_bytes:type_name -> troupe.Activity.ShuffledBytesEntry
+	3,  // 20: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
+	1,  // 21: troupe.Activity.Phase.kind:type_name -> troupe.Activity.Phase.Kind
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_messages_attempt_proto_init() }
@@ -1205,8 +1474,8 @@ func file_messages_attempt_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_attempt_proto_rawDesc), len(file_messages_attempt_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   16,
+			NumEnums:      2,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

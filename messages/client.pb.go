@@ -625,8 +625,12 @@ type JobStatus struct {
 	SubmittedUnixMs int64      `protobuf:"varint,8,opt,name=submitted_unix_ms,json=submittedUnixMs" json:"submitted_unix_ms,omitempty"`
 	EndedUnixMs     int64      `protobuf:"varint,9,opt,name=ended_unix_ms,json=endedUnixMs" json:"ended_unix_ms,omitempty"`
 	// The trackers that kept failing its tasks.
-	Benched       []string `protobuf:"bytes,10,rep,name=benched" json:"benched,omitempty"`
-	Outputs       []string `protobuf:"bytes,11,rep,name=outputs" json:"outputs,omitempty"`
+	Benched []string `protobuf:"bytes,10,rep,name=benched" json:"benched,omitempty"`
+	Outputs []string `protobuf:"bytes,11,rep,name=outputs" json:"outputs,omitempty"`
+	// Set once the job has ended.
+	Advice []*Advice `protobuf:"bytes,12,rep,name=advice" json:"advice,omitempty"`
+	// The latest attempt to have failed.
+	FailedAttempt *AttemptID `protobuf:"bytes,13,opt,name=failed_attempt,json=failedAttempt" json:"failed_attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -738,6 +742,20 @@ func (x *JobStatus) GetOutputs() []string {
 	return nil
 }
 
+func (x *JobStatus) GetAdvice() []*Advice {
+	if x != nil {
+		return x.Advice
+	}
+	return nil
+}
+
+func (x *JobStatus) GetFailedAttempt() *AttemptID {
+	if x != nil {
+		return x.FailedAttempt
+	}
+	return nil
+}
+
 // StageStatus counts a stage's tasks.
 type StageStatus struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -747,7 +765,11 @@ type StageStatus struct {
 	Done           int32                  `protobuf:"varint,4,opt,name=done" json:"done,omitempty"`
 	FailedAttempts int32                  `protobuf:"varint,5,opt,name=failed_attempts,json=failedAttempts" json:"failed_attempts,omitempty"`
 	// The latest status that a script has given.
-	Note          string `protobuf:"bytes,6,opt,name=note" json:"note,omitempty"`
+	Note string `protobuf:"bytes,6,opt,name=note" json:"note,omitempty"`
+	// Of its input. That of a reducing stage is an estimate until its producers have finished.
+	Bytes         int64 `protobuf:"varint,7,opt,name=bytes" json:"bytes,omitempty"`
+	DoneBytes     int64 `protobuf:"varint,8,opt,name=done_bytes,json=doneBytes" json:"done_bytes,omitempty"`
+	Samples       bool  `protobuf:"varint,9,opt,name=samples" json:"samples,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -824,6 +846,27 @@ func (x *StageStatus) GetNote() string {
 	return ""
 }
 
+func (x *StageStatus) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *StageStatus) GetDoneBytes() int64 {
+	if x != nil {
+		return x.DoneBytes
+	}
+	return 0
+}
+
+func (x *StageStatus) GetSamples() bool {
+	if x != nil {
+		return x.Samples
+	}
+	return false
+}
+
 var File_messages_client_proto protoreflect.FileDescriptor
 
 const file_messages_client_proto_rawDesc = "" +
@@ -863,7 +906,7 @@ const file_messages_client_proto_rawDesc = "" +
 	"\x06writer\x18\x02 \x01(\tR\x06writer\x12\x10\n" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12)\n" +
 	"\x06status\x18\x04 \x01(\v2\x11.troupe.JobStatusR\x06status\x12\x18\n" +
-	"\acommand\x18\x05 \x03(\tR\acommand\"\xe9\x03\n" +
+	"\acommand\x18\x05 \x03(\tR\acommand\"\xcb\x04\n" +
 	"\tJobStatus\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.troupe.JobStatus.StateR\x05state\x12+\n" +
@@ -876,20 +919,26 @@ const file_messages_client_proto_rawDesc = "" +
 	"\rended_unix_ms\x18\t \x01(\x03R\vendedUnixMs\x12\x18\n" +
 	"\abenched\x18\n" +
 	" \x03(\tR\abenched\x12\x18\n" +
-	"\aoutputs\x18\v \x03(\tR\aoutputs\"j\n" +
+	"\aoutputs\x18\v \x03(\tR\aoutputs\x12&\n" +
+	"\x06advice\x18\f \x03(\v2\x0e.troupe.AdviceR\x06advice\x128\n" +
+	"\x0efailed_attempt\x18\r \x01(\v2\x11.troupe.AttemptIDR\rfailedAttempt\"j\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x01\x12\x13\n" +
 	"\x0fSTATE_SUCCEEDED\x10\x02\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x03\x12\x10\n" +
-	"\fSTATE_KILLED\x10\x04\"\xa2\x01\n" +
+	"\fSTATE_KILLED\x10\x04\"\xf1\x01\n" +
 	"\vStageStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05tasks\x18\x02 \x01(\x05R\x05tasks\x12\x18\n" +
 	"\arunning\x18\x03 \x01(\x05R\arunning\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\x05R\x04done\x12'\n" +
 	"\x0ffailed_attempts\x18\x05 \x01(\x05R\x0efailedAttempts\x12\x12\n" +
-	"\x04note\x18\x06 \x01(\tR\x04noteB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x04note\x18\x06 \x01(\tR\x04note\x12\x14\n" +
+	"\x05bytes\x18\a \x01(\x03R\x05bytes\x12\x1d\n" +
+	"\n" +
+	"done_bytes\x18\b \x01(\x03R\tdoneBytes\x12\x18\n" +
+	"\asamples\x18\t \x01(\bR\asamplesB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_messages_client_proto_rawDescOnce sync.Once
@@ -920,6 +969,8 @@ var file_messages_client_proto_goTypes = []any{
 	(*StageStatus)(nil),     // 11: troupe.StageStatus
 	(*Counter)(nil),         // 12: troupe.Counter
 	(*Failure)(nil),         // 13: troupe.Failure
+	(*Advice)(nil),          // 14: troupe.Advice
+	(*AttemptID)(nil),       // 15: troupe.AttemptID
 }
 var file_messages_client_proto_depIdxs = []int32{
 	4,  // 0: troupe.ClusterInfo.nodes:type_name -> troupe.NodeInfo
@@ -930,11 +981,13 @@ var file_messages_client_proto_depIdxs = []int32{
 	11, // 5: troupe.JobStatus.stages:type_name -> troupe.StageStatus
 	12, // 6: troupe.JobStatus.counters:type_name -> troupe.Counter
 	13, // 7: troupe.JobStatus.failure:type_name -> troupe.Failure
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	14, // 8: troupe.JobStatus.advice:type_name -> troupe.Advice
+	15, // 9: troupe.JobStatus.failed_attempt:type_name -> troupe.AttemptID
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_messages_client_proto_init() }

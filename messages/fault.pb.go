@@ -169,6 +169,7 @@ type ActorList_Actor struct {
 	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind" json:"kind,omitempty"`
 	Process       int32                  `protobuf:"varint,3,opt,name=process" json:"process,omitempty"`
+	Restarts      int32                  `protobuf:"varint,4,opt,name=restarts" json:"restarts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -224,6 +225,13 @@ func (x *ActorList_Actor) GetProcess() int32 {
 	return 0
 }
 
+func (x *ActorList_Actor) GetRestarts() int32 {
+	if x != nil {
+		return x.Restarts
+	}
+	return 0
+}
+
 var File_messages_fault_proto protoreflect.FileDescriptor
 
 const file_messages_fault_proto_rawDesc = "" +
@@ -234,15 +242,16 @@ const file_messages_fault_proto_rawDesc = "" +
 	"\x04hold\x18\x02 \x01(\tR\x04hold\x12\x10\n" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12\x18\n" +
 	"\arelease\x18\x04 \x01(\bR\arelease\x12\x1a\n" +
-	"\bgatherer\x18\x05 \x01(\tR\bgatherer\"\xbb\x01\n" +
+	"\bgatherer\x18\x05 \x01(\tR\bgatherer\"\xd7\x01\n" +
 	"\tActorList\x12/\n" +
 	"\x06actors\x18\x01 \x03(\v2\x17.troupe.ActorList.ActorR\x06actors\x12\x16\n" +
 	"\x06killed\x18\x02 \x01(\bR\x06killed\x12\x1a\n" +
-	"\bgatherer\x18\x03 \x01(\tR\bgatherer\x1aI\n" +
+	"\bgatherer\x18\x03 \x01(\tR\bgatherer\x1ae\n" +
 	"\x05Actor\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
-	"\aprocess\x18\x03 \x01(\x05R\aprocessB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\aprocess\x18\x03 \x01(\x05R\aprocess\x12\x1a\n" +
+	"\brestarts\x18\x04 \x01(\x05R\brestartsB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_messages_fault_proto_rawDescOnce sync.Once

@@ -115,6 +115,7 @@ type EndedAttempt struct {
 	Status        *AttemptStatus         `protobuf:"bytes,1,opt,name=status" json:"status,omitempty"`
 	Tracker       string                 `protobuf:"bytes,2,opt,name=tracker" json:"tracker,omitempty"`
 	Address       string                 `protobuf:"bytes,3,opt,name=address" json:"address,omitempty"`
+	Span          *Span                  `protobuf:"bytes,4,opt,name=span" json:"span,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -170,6 +171,84 @@ func (x *EndedAttempt) GetAddress() string {
 	return ""
 }
 
+func (x *EndedAttempt) GetSpan() *Span {
+	if x != nil {
+		return x.Span
+	}
+	return nil
+}
+
+// Span says when an attempt ran, by the leader's clock.
+type Span struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	LaunchedUnixMs int64                  `protobuf:"varint,1,opt,name=launched_unix_ms,json=launchedUnixMs" json:"launched_unix_ms,omitempty"`
+	// When its age was zero.
+	BegunUnixMs int64 `protobuf:"varint,2,opt,name=begun_unix_ms,json=begunUnixMs" json:"begun_unix_ms,omitempty"`
+	EndedUnixMs int64 `protobuf:"varint,3,opt,name=ended_unix_ms,json=endedUnixMs" json:"ended_unix_ms,omitempty"`
+	// It was launched as the rival of a straggler.
+	Speculative   bool `protobuf:"varint,4,opt,name=speculative" json:"speculative,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Span) Reset() {
+	*x = Span{}
+	mi := &file_messages_journal_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Span) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Span) ProtoMessage() {}
+
+func (x *Span) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_journal_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Span.ProtoReflect.Descriptor instead.
+func (*Span) Descriptor() ([]byte, []int) {
+	return file_messages_journal_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Span) GetLaunchedUnixMs() int64 {
+	if x != nil {
+		return x.LaunchedUnixMs
+	}
+	return 0
+}
+
+func (x *Span) GetBegunUnixMs() int64 {
+	if x != nil {
+		return x.BegunUnixMs
+	}
+	return 0
+}
+
+func (x *Span) GetEndedUnixMs() int64 {
+	if x != nil {
+		return x.EndedUnixMs
+	}
+	return 0
+}
+
+func (x *Span) GetSpeculative() bool {
+	if x != nil {
+		return x.Speculative
+	}
+	return false
+}
+
 var File_messages_journal_proto protoreflect.FileDescriptor
 
 const file_messages_journal_proto_rawDesc = "" +
@@ -181,11 +260,17 @@ const file_messages_journal_proto_rawDesc = "" +
 	"\x05epoch\x18\x03 \x01(\x05R\x05epoch\x12\x12\n" +
 	"\x04term\x18\x04 \x01(\x05R\x04term\x12*\n" +
 	"\x05ended\x18\x05 \x03(\v2\x14.troupe.EndedAttemptR\x05ended\x12)\n" +
-	"\averdict\x18\x06 \x01(\v2\x0f.troupe.OutcomeR\averdict\"q\n" +
+	"\averdict\x18\x06 \x01(\v2\x0f.troupe.OutcomeR\averdict\"\x93\x01\n" +
 	"\fEndedAttempt\x12-\n" +
 	"\x06status\x18\x01 \x01(\v2\x15.troupe.AttemptStatusR\x06status\x12\x18\n" +
 	"\atracker\x18\x02 \x01(\tR\atracker\x12\x18\n" +
-	"\aaddress\x18\x03 \x01(\tR\aaddressB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\aaddress\x18\x03 \x01(\tR\aaddress\x12 \n" +
+	"\x04span\x18\x04 \x01(\v2\f.troupe.SpanR\x04span\"\x9a\x01\n" +
+	"\x04Span\x12(\n" +
+	"\x10launched_unix_ms\x18\x01 \x01(\x03R\x0elaunchedUnixMs\x12\"\n" +
+	"\rbegun_unix_ms\x18\x02 \x01(\x03R\vbegunUnixMs\x12\"\n" +
+	"\rended_unix_ms\x18\x03 \x01(\x03R\vendedUnixMs\x12 \n" +
+	"\vspeculative\x18\x04 \x01(\bR\vspeculativeB-Z$github.com/troupe-mr/troupe/messages\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_messages_journal_proto_rawDescOnce sync.Once
@@ -199,22 +284,24 @@ func file_messages_journal_proto_rawDescGZIP() []byte {
 	return file_messages_journal_proto_rawDescData
 }
 
-var file_messages_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_messages_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_messages_journal_proto_goTypes = []any{
 	(*JournalEntry)(nil),  // 0: troupe.JournalEntry
 	(*EndedAttempt)(nil),  // 1: troupe.EndedAttempt
-	(*Outcome)(nil),       // 2: troupe.Outcome
-	(*AttemptStatus)(nil), // 3: troupe.AttemptStatus
+	(*Span)(nil),          // 2: troupe.Span
+	(*Outcome)(nil),       // 3: troupe.Outcome
+	(*AttemptStatus)(nil), // 4: troupe.AttemptStatus
 }
 var file_messages_journal_proto_depIdxs = []int32{
 	1, // 0: troupe.JournalEntry.ended:type_name -> troupe.EndedAttempt
-	2, // 1: troupe.JournalEntry.verdict:type_name -> troupe.Outcome
-	3, // 2: troupe.EndedAttempt.status:type_name -> troupe.AttemptStatus
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 1: troupe.JournalEntry.verdict:type_name -> troupe.Outcome
+	4, // 2: troupe.EndedAttempt.status:type_name -> troupe.AttemptStatus
+	2, // 3: troupe.EndedAttempt.span:type_name -> troupe.Span
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_messages_journal_proto_init() }
@@ -230,7 +317,7 @@ func file_messages_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_journal_proto_rawDesc), len(file_messages_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,6 +29,14 @@ func (a *AttemptID) Name() string {
 	return fmt.Sprintf("attempt_e%dt%d_s%d_%06d_%d", a.GetEpoch(), a.GetTerm(), a.GetStage(), a.GetTask(), a.GetNumber())
 }
 
+// ShortID returns the random end of a job's id, which is enough to tell it by.
+func ShortID(job string) string { return job[strings.LastIndexByte(job, '_')+1:] }
+
+// Label returns the id as people see and type it: the job's short id, the stage, the task and the attempt's number.
+func (a *AttemptID) Label(job string) string {
+	return fmt.Sprintf("%s.%d.%d.%d", ShortID(job), a.GetStage(), a.GetTask(), a.GetNumber())
+}
+
 // Digest stands for a producer and what it wrote. The sum over a shuffle names its generation.
 func (o *MapOutput) Digest() uint64 {
 	var b [8]byte
@@ -55,6 +63,9 @@ func (s *JobStatus) Ended() bool { return s.GetState() >= JobStatus_STATE_SUCCEE
 
 // ReadsShuffle reports whether the stage's tasks are reduce tasks.
 func (s *Stage) ReadsShuffle() bool { return s.GetInput() == nil }
+
+// Samples reports whether the stage only samples keys.
+func (s *Stage) Samples() bool { return s.GetSinks()[0].GetKind() == Sink_KIND_SAMPLE }
 
 // Targets returns the targets of the stage's sinks of one kind, with repeats.
 func (s *Stage) Targets(kind Sink_Kind) []int32 {

@@ -71,7 +71,7 @@ func (x Input_Cutting) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Input_Cutting.Descriptor instead.
 func (Input_Cutting) EnumDescriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{3, 0}
+	return file_messages_plan_proto_rawDescGZIP(), []int{5, 0}
 }
 
 type Sink_Kind int32
@@ -124,7 +124,7 @@ func (x Sink_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sink_Kind.Descriptor instead.
 func (Sink_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{4, 0}
+	return file_messages_plan_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // Plan is a job as a graph of stages. It is stored as job.plan.
@@ -144,8 +144,13 @@ type Plan struct {
 	// The cluster that may run the job; empty for an embedded one.
 	Cluster         string `protobuf:"bytes,11,opt,name=cluster" json:"cluster,omitempty"`
 	SubmittedUnixMs int64  `protobuf:"varint,12,opt,name=submitted_unix_ms,json=submittedUnixMs" json:"submitted_unix_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What its splits already tell.
+	Advice []*Advice `protobuf:"bytes,13,rep,name=advice" json:"advice,omitempty"`
+	Draft  *Draft    `protobuf:"bytes,14,opt,name=draft" json:"draft,omitempty"`
+	// If set, only this attempt's task is run, and those on which it depends.
+	Replay        *AttemptID `protobuf:"bytes,15,opt,name=replay" json:"replay,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
@@ -262,6 +267,141 @@ func (x *Plan) GetSubmittedUnixMs() int64 {
 	return 0
 }
 
+func (x *Plan) GetAdvice() []*Advice {
+	if x != nil {
+		return x.Advice
+	}
+	return nil
+}
+
+func (x *Plan) GetDraft() *Draft {
+	if x != nil {
+		return x.Draft
+	}
+	return nil
+}
+
+func (x *Plan) GetReplay() *AttemptID {
+	if x != nil {
+		return x.Replay
+	}
+	return nil
+}
+
+// Draft is a plan before its layout, with what it takes to lay it out again in the same way.
+type Draft struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan" json:"plan,omitempty"`
+	Slots         int32                  `protobuf:"varint,2,opt,name=slots" json:"slots,omitempty"`
+	WorkDir       string                 `protobuf:"bytes,3,opt,name=work_dir,json=workDir" json:"work_dir,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Draft) Reset() {
+	*x = Draft{}
+	mi := &file_messages_plan_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Draft) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Draft) ProtoMessage() {}
+
+func (x *Draft) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_plan_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Draft.ProtoReflect.Descriptor instead.
+func (*Draft) Descriptor() ([]byte, []int) {
+	return file_messages_plan_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Draft) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *Draft) GetSlots() int32 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+func (x *Draft) GetWorkDir() string {
+	if x != nil {
+		return x.WorkDir
+	}
+	return ""
+}
+
+// Advice names something that holds a job back, and the remedy.
+type Advice struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind" json:"kind,omitempty"`
+	Text          string                 `protobuf:"bytes,2,opt,name=text" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Advice) Reset() {
+	*x = Advice{}
+	mi := &file_messages_plan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Advice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Advice) ProtoMessage() {}
+
+func (x *Advice) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_plan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Advice.ProtoReflect.Descriptor instead.
+func (*Advice) Descriptor() ([]byte, []int) {
+	return file_messages_plan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Advice) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Advice) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // Program says how a task process rebuilds the functions of the stages.
 type Program struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -280,7 +420,7 @@ type Program struct {
 
 func (x *Program) Reset() {
 	*x = Program{}
-	mi := &file_messages_plan_proto_msgTypes[1]
+	mi := &file_messages_plan_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +432,7 @@ func (x *Program) String() string {
 func (*Program) ProtoMessage() {}
 
 func (x *Program) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[1]
+	mi := &file_messages_plan_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +445,7 @@ func (x *Program) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Program.ProtoReflect.Descriptor instead.
 func (*Program) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{1}
+	return file_messages_plan_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Program) GetExecutable() string {
@@ -369,7 +509,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_messages_plan_proto_msgTypes[2]
+	mi := &file_messages_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -381,7 +521,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[2]
+	mi := &file_messages_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -394,7 +534,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{2}
+	return file_messages_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Stage) GetName() string {
@@ -483,7 +623,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_messages_plan_proto_msgTypes[3]
+	mi := &file_messages_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +635,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[3]
+	mi := &file_messages_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +648,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{3}
+	return file_messages_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Input) GetPatterns() []string {
@@ -562,7 +702,7 @@ type Sink struct {
 
 func (x *Sink) Reset() {
 	*x = Sink{}
-	mi := &file_messages_plan_proto_msgTypes[4]
+	mi := &file_messages_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +714,7 @@ func (x *Sink) String() string {
 func (*Sink) ProtoMessage() {}
 
 func (x *Sink) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[4]
+	mi := &file_messages_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +727,7 @@ func (x *Sink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sink.ProtoReflect.Descriptor instead.
 func (*Sink) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{4}
+	return file_messages_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sink) GetId() int32 {
@@ -631,7 +771,7 @@ type Shuffle struct {
 
 func (x *Shuffle) Reset() {
 	*x = Shuffle{}
-	mi := &file_messages_plan_proto_msgTypes[5]
+	mi := &file_messages_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +783,7 @@ func (x *Shuffle) String() string {
 func (*Shuffle) ProtoMessage() {}
 
 func (x *Shuffle) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[5]
+	mi := &file_messages_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +796,7 @@ func (x *Shuffle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shuffle.ProtoReflect.Descriptor instead.
 func (*Shuffle) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{5}
+	return file_messages_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Shuffle) GetPartitions() int32 {
@@ -700,7 +840,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_messages_plan_proto_msgTypes[6]
+	mi := &file_messages_plan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +852,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[6]
+	mi := &file_messages_plan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +865,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{6}
+	return file_messages_plan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Output) GetPath() string {
@@ -792,7 +932,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_messages_plan_proto_msgTypes[7]
+	mi := &file_messages_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -804,7 +944,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[7]
+	mi := &file_messages_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -817,7 +957,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{7}
+	return file_messages_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Resource) GetName() string {
@@ -858,7 +998,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_messages_plan_proto_msgTypes[8]
+	mi := &file_messages_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1010,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[8]
+	mi := &file_messages_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1023,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{8}
+	return file_messages_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Split) GetSections() []*Section {
@@ -909,7 +1049,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_messages_plan_proto_msgTypes[9]
+	mi := &file_messages_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -921,7 +1061,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[9]
+	mi := &file_messages_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -934,7 +1074,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{9}
+	return file_messages_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Section) GetPath() string {
@@ -991,7 +1131,7 @@ type HadoopSplit struct {
 
 func (x *HadoopSplit) Reset() {
 	*x = HadoopSplit{}
-	mi := &file_messages_plan_proto_msgTypes[10]
+	mi := &file_messages_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1003,7 +1143,7 @@ func (x *HadoopSplit) String() string {
 func (*HadoopSplit) ProtoMessage() {}
 
 func (x *HadoopSplit) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[10]
+	mi := &file_messages_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1016,7 +1156,7 @@ func (x *HadoopSplit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HadoopSplit.ProtoReflect.Descriptor instead.
 func (*HadoopSplit) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{10}
+	return file_messages_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HadoopSplit) GetNumber() int32 {
@@ -1051,7 +1191,7 @@ type SplitMetaInfo struct {
 
 func (x *SplitMetaInfo) Reset() {
 	*x = SplitMetaInfo{}
-	mi := &file_messages_plan_proto_msgTypes[11]
+	mi := &file_messages_plan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1063,7 +1203,7 @@ func (x *SplitMetaInfo) String() string {
 func (*SplitMetaInfo) ProtoMessage() {}
 
 func (x *SplitMetaInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[11]
+	mi := &file_messages_plan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1076,7 +1216,7 @@ func (x *SplitMetaInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitMetaInfo.ProtoReflect.Descriptor instead.
 func (*SplitMetaInfo) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{11}
+	return file_messages_plan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SplitMetaInfo) GetSplits() []*SplitMeta {
@@ -1098,7 +1238,7 @@ type SplitMeta struct {
 
 func (x *SplitMeta) Reset() {
 	*x = SplitMeta{}
-	mi := &file_messages_plan_proto_msgTypes[12]
+	mi := &file_messages_plan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1250,7 @@ func (x *SplitMeta) String() string {
 func (*SplitMeta) ProtoMessage() {}
 
 func (x *SplitMeta) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[12]
+	mi := &file_messages_plan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1263,7 @@ func (x *SplitMeta) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitMeta.ProtoReflect.Descriptor instead.
 func (*SplitMeta) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{12}
+	return file_messages_plan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SplitMeta) GetOffset() int64 {
@@ -1162,7 +1302,7 @@ type AttemptID struct {
 
 func (x *AttemptID) Reset() {
 	*x = AttemptID{}
-	mi := &file_messages_plan_proto_msgTypes[13]
+	mi := &file_messages_plan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1174,7 +1314,7 @@ func (x *AttemptID) String() string {
 func (*AttemptID) ProtoMessage() {}
 
 func (x *AttemptID) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[13]
+	mi := &file_messages_plan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1187,7 +1327,7 @@ func (x *AttemptID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptID.ProtoReflect.Descriptor instead.
 func (*AttemptID) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{13}
+	return file_messages_plan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AttemptID) GetStage() int32 {
@@ -1242,7 +1382,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_messages_plan_proto_msgTypes[14]
+	mi := &file_messages_plan_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1394,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[14]
+	mi := &file_messages_plan_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1407,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{14}
+	return file_messages_plan_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Outcome) GetVersion() uint32 {
@@ -1321,14 +1461,16 @@ type Failure struct {
 	// The producer whose output could not be read. The fault is not the reader's.
 	Unusable *AttemptID `protobuf:"bytes,8,opt,name=unusable" json:"unusable,omitempty"`
 	// The number, from 1, of the input record that the next attempt should reject unseen.
-	BadRecord     int64 `protobuf:"varint,9,opt,name=bad_record,json=badRecord" json:"bad_record,omitempty"`
+	BadRecord int64 `protobuf:"varint,9,opt,name=bad_record,json=badRecord" json:"bad_record,omitempty"`
+	// With task: the last of its attempts.
+	Attempt       *AttemptID `protobuf:"bytes,10,opt,name=attempt" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_messages_plan_proto_msgTypes[15]
+	mi := &file_messages_plan_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1340,7 +1482,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[15]
+	mi := &file_messages_plan_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1353,7 +1495,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{15}
+	return file_messages_plan_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Failure) GetMessage() string {
@@ -1419,6 +1561,13 @@ func (x *Failure) GetBadRecord() int64 {
 	return 0
 }
 
+func (x *Failure) GetAttempt() *AttemptID {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
 // Counter is a named total.
 type Counter struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1431,7 +1580,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_messages_plan_proto_msgTypes[16]
+	mi := &file_messages_plan_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1443,7 +1592,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[16]
+	mi := &file_messages_plan_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1456,7 +1605,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{16}
+	return file_messages_plan_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Counter) GetGroup() string {
@@ -1494,7 +1643,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_messages_plan_proto_msgTypes[17]
+	mi := &file_messages_plan_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +1655,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[17]
+	mi := &file_messages_plan_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1668,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{17}
+	return file_messages_plan_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Claim) GetVersion() uint32 {
@@ -1572,7 +1721,7 @@ type Upload struct {
 
 func (x *Upload) Reset() {
 	*x = Upload{}
-	mi := &file_messages_plan_proto_msgTypes[18]
+	mi := &file_messages_plan_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1584,7 +1733,7 @@ func (x *Upload) String() string {
 func (*Upload) ProtoMessage() {}
 
 func (x *Upload) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[18]
+	mi := &file_messages_plan_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1597,7 +1746,7 @@ func (x *Upload) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Upload.ProtoReflect.Descriptor instead.
 func (*Upload) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{18}
+	return file_messages_plan_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Upload) GetLocation() string {
@@ -1638,7 +1787,7 @@ type Uploads struct {
 
 func (x *Uploads) Reset() {
 	*x = Uploads{}
-	mi := &file_messages_plan_proto_msgTypes[19]
+	mi := &file_messages_plan_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1650,7 +1799,7 @@ func (x *Uploads) String() string {
 func (*Uploads) ProtoMessage() {}
 
 func (x *Uploads) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_plan_proto_msgTypes[19]
+	mi := &file_messages_plan_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +1812,7 @@ func (x *Uploads) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Uploads.ProtoReflect.Descriptor instead.
 func (*Uploads) Descriptor() ([]byte, []int) {
-	return file_messages_plan_proto_rawDescGZIP(), []int{19}
+	return file_messages_plan_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Uploads) GetUploads() []*Upload {
@@ -1677,7 +1826,7 @@ var File_messages_plan_proto protoreflect.FileDescriptor
 
 const file_messages_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x13messages/plan.proto\x12\x06troupe\"\x9a\x03\n" +
+	"\x13messages/plan.proto\x12\x06troupe\"\x92\x04\n" +
 	"\x04Plan\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x12\n" +
@@ -1692,7 +1841,17 @@ const file_messages_plan_proto_rawDesc = "" +
 	" \x01(\x03R\n" +
 	"inputBytes\x12\x18\n" +
 	"\acluster\x18\v \x01(\tR\acluster\x12*\n" +
-	"\x11submitted_unix_ms\x18\f \x01(\x03R\x0fsubmittedUnixMs\"\xff\x01\n" +
+	"\x11submitted_unix_ms\x18\f \x01(\x03R\x0fsubmittedUnixMs\x12&\n" +
+	"\x06advice\x18\r \x03(\v2\x0e.troupe.AdviceR\x06advice\x12#\n" +
+	"\x05draft\x18\x0e \x01(\v2\r.troupe.DraftR\x05draft\x12)\n" +
+	"\x06replay\x18\x0f \x01(\v2\x11.troupe.AttemptIDR\x06replay\"Z\n" +
+	"\x05Draft\x12 \n" +
+	"\x04plan\x18\x01 \x01(\v2\f.troupe.PlanR\x04plan\x12\x14\n" +
+	"\x05slots\x18\x02 \x01(\x05R\x05slots\x12\x19\n" +
+	"\bwork_dir\x18\x03 \x01(\tR\aworkDir\"0\n" +
+	"\x06Advice\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xff\x01\n" +
 	"\aProgram\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x01 \x01(\tR\n" +
@@ -1788,7 +1947,7 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\apublish\x18\x02 \x01(\bR\apublish\x12+\n" +
 	"\awinners\x18\x03 \x03(\v2\x11.troupe.AttemptIDR\awinners\x12+\n" +
 	"\bcounters\x18\x04 \x03(\v2\x0f.troupe.CounterR\bcounters\x12)\n" +
-	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\"\x88\x02\n" +
+	"\afailure\x18\x05 \x01(\v2\x0f.troupe.FailureR\afailure\"\xb5\x02\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
 	"\x05place\x18\x02 \x01(\tR\x05place\x12\x14\n" +
@@ -1799,7 +1958,9 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\tdisk_full\x18\a \x01(\bR\bdiskFull\x12-\n" +
 	"\bunusable\x18\b \x01(\v2\x11.troupe.AttemptIDR\bunusable\x12\x1d\n" +
 	"\n" +
-	"bad_record\x18\t \x01(\x03R\tbadRecord\"I\n" +
+	"bad_record\x18\t \x01(\x03R\tbadRecord\x12+\n" +
+	"\aattempt\x18\n" +
+	" \x01(\v2\x11.troupe.AttemptIDR\aattempt\"I\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -1831,56 +1992,63 @@ func file_messages_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_messages_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_messages_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_messages_plan_proto_goTypes = []any{
 	(Input_Cutting)(0),    // 0: troupe.Input.Cutting
 	(Sink_Kind)(0),        // 1: troupe.Sink.Kind
 	(*Plan)(nil),          // 2: troupe.Plan
-	(*Program)(nil),       // 3: troupe.Program
-	(*Stage)(nil),         // 4: troupe.Stage
-	(*Input)(nil),         // 5: troupe.Input
-	(*Sink)(nil),          // 6: troupe.Sink
-	(*Shuffle)(nil),       // 7: troupe.Shuffle
-	(*Output)(nil),        // 8: troupe.Output
-	(*Resource)(nil),      // 9: troupe.Resource
-	(*Split)(nil),         // 10: troupe.Split
-	(*Section)(nil),       // 11: troupe.Section
-	(*HadoopSplit)(nil),   // 12: troupe.HadoopSplit
-	(*SplitMetaInfo)(nil), // 13: troupe.SplitMetaInfo
-	(*SplitMeta)(nil),     // 14: troupe.SplitMeta
-	(*AttemptID)(nil),     // 15: troupe.AttemptID
-	(*Outcome)(nil),       // 16: troupe.Outcome
-	(*Failure)(nil),       // 17: troupe.Failure
-	(*Counter)(nil),       // 18: troupe.Counter
-	(*Claim)(nil),         // 19: troupe.Claim
-	(*Upload)(nil),        // 20: troupe.Upload
-	(*Uploads)(nil),       // 21: troupe.Uploads
-	nil,                   // 22: troupe.Program.ParamsEntry
+	(*Draft)(nil),         // 3: troupe.Draft
+	(*Advice)(nil),        // 4: troupe.Advice
+	(*Program)(nil),       // 5: troupe.Program
+	(*Stage)(nil),         // 6: troupe.Stage
+	(*Input)(nil),         // 7: troupe.Input
+	(*Sink)(nil),          // 8: troupe.Sink
+	(*Shuffle)(nil),       // 9: troupe.Shuffle
+	(*Output)(nil),        // 10: troupe.Output
+	(*Resource)(nil),      // 11: troupe.Resource
+	(*Split)(nil),         // 12: troupe.Split
+	(*Section)(nil),       // 13: troupe.Section
+	(*HadoopSplit)(nil),   // 14: troupe.HadoopSplit
+	(*SplitMetaInfo)(nil), // 15: troupe.SplitMetaInfo
+	(*SplitMeta)(nil),     // 16: troupe.SplitMeta
+	(*AttemptID)(nil),     // 17: troupe.AttemptID
+	(*Outcome)(nil),       // 18: troupe.Outcome
+	(*Failure)(nil),       // 19: troupe.Failure
+	(*Counter)(nil),       // 20: troupe.Counter
+	(*Claim)(nil),         // 21: troupe.Claim
+	(*Upload)(nil),        // 22: troupe.Upload
+	(*Uploads)(nil),       // 23: troupe.Uploads
+	nil,                   // 24: troupe.Program.ParamsEntry
 }
 var file_messages_plan_proto_depIdxs = []int32{
-	3,  // 0: troupe.Plan.program:type_name -> troupe.Program
-	4,  // 1: troupe.Plan.stages:type_name -> troupe.Stage
-	7,  // 2: troupe.Plan.shuffles:type_name -> troupe.Shuffle
-	8,  // 3: troupe.Plan.outputs:type_name -> troupe.Output
-	9,  // 4: troupe.Plan.resources:type_name -> troupe.Resource
-	22, // 5: troupe.Program.params:type_name -> troupe.Program.ParamsEntry
-	5,  // 6: troupe.Stage.input:type_name -> troupe.Input
-	6,  // 7: troupe.Stage.sinks:type_name -> troupe.Sink
-	0,  // 8: troupe.Input.cutting:type_name -> troupe.Input.Cutting
-	1,  // 9: troupe.Sink.kind:type_name -> troupe.Sink.Kind
-	11, // 10: troupe.Split.sections:type_name -> troupe.Section
-	12, // 11: troupe.Section.hadoop:type_name -> troupe.HadoopSplit
-	14, // 12: troupe.SplitMetaInfo.splits:type_name -> troupe.SplitMeta
-	15, // 13: troupe.Outcome.winners:type_name -> troupe.AttemptID
-	18, // 14: troupe.Outcome.counters:type_name -> troupe.Counter
-	17, // 15: troupe.Outcome.failure:type_name -> troupe.Failure
-	15, // 16: troupe.Failure.unusable:type_name -> troupe.AttemptID
-	20, // 17: troupe.Uploads.uploads:type_name -> troupe.Upload
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	5,  // 0: troupe.Plan.program:type_name -> troupe.Program
+	6,  // 1: troupe.Plan.stages:type_name -> troupe.Stage
+	9,  // 2: troupe.Plan.shuffles:type_name -> troupe.Shuffle
+	10, // 3: troupe.Plan.outputs:type_name -> troupe.Output
+	11, // 4: troupe.Plan.resources:type_name -> troupe.Resource
+	4,  // 5: troupe.Plan.advice:type_name -> troupe.Advice
+	3,  // 6: troupe.Plan.draft:type_name -> troupe.Draft
+	17, // 7: troupe.Plan.replay:type_name -> troupe.AttemptID
+	2,  // 8: troupe.Draft.plan:type_name -> troupe.Plan
+	24, // 9: troupe.Program.params:type_name -> troupe.Program.ParamsEntry
+	7,  // 10: troupe.Stage.input:type_name -> troupe.Input
+	8,  // 11: troupe.Stage.sinks:type_name -> troupe.Sink
+	0,  // 12: troupe.Input.cutting:type_name -> troupe.Input.Cutting
+	1,  // 13: troupe.Sink.kind:type_name -> troupe.Sink.Kind
+	13, // 14: troupe.Split.sections:type_name -> troupe.Section
+	14, // 15: troupe.Section.hadoop:type_name -> troupe.HadoopSplit
+	16, // 16: troupe.SplitMetaInfo.splits:type_name -> troupe.SplitMeta
+	17, // 17: troupe.Outcome.winners:type_name -> troupe.AttemptID
+	20, // 18: troupe.Outcome.counters:type_name -> troupe.Counter
+	19, // 19: troupe.Outcome.failure:type_name -> troupe.Failure
+	17, // 20: troupe.Failure.unusable:type_name -> troupe.AttemptID
+	17, // 21: troupe.Failure.attempt:type_name -> troupe.AttemptID
+	22, // 22: troupe.Uploads.uploads:type_name -> troupe.Upload
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_messages_plan_proto_init() }
@@ -1888,7 +2056,7 @@ func file_messages_plan_proto_init() {
 	if File_messages_plan_proto != nil {
 		return
 	}
-	file_messages_plan_proto_msgTypes[2].OneofWrappers = []any{
+	file_messages_plan_proto_msgTypes[4].OneofWrappers = []any{
 		(*Stage_Input)(nil),
 		(*Stage_Shuffle)(nil),
 	}
@@ -1898,7 +2066,7 @@ func file_messages_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_plan_proto_rawDesc), len(file_messages_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

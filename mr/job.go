@@ -27,10 +27,13 @@ func Define(name string, build func(*Plan)) *Job { return &Job{name: name, build
 // Otherwise it does nothing. [Main] calls it; a program that uses package client instead
 // calls it at the start of its main.
 func Serve(jobs ...*Job) {
-	if !taskprocess.Is() {
-		return
+	if taskprocess.Is() {
+		taskprocess.Main(loader(jobs))
 	}
-	taskprocess.Main(func(stored *jobdir.Job) (task.Program, error) {
+}
+
+func loader(jobs []*Job) task.Loader {
+	return func(stored *jobdir.Job) (task.Program, error) {
 		entry := stored.Plan.GetProgram().GetEntry()
 		switch found := plansNamed(entry, jobs); len(found) {
 		case 0:
@@ -40,7 +43,7 @@ func Serve(jobs ...*Job) {
 		default:
 			return nil, fmt.Errorf("the program has several jobs named %s; give each its own name", entry)
 		}
-	})
+	}
 }
 
 func plansNamed(name string, jobs []*Job) (found []*Job) {

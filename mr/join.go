@@ -38,7 +38,7 @@ func Join[K, A, B, K2, V2 any](held Data[K, A], streamed Data[K, B], f func(key 
 	heldWire, streamedWire := newWire[K, A](p, []byte{heldSide}, first.sortValues), newWire[K, B](p, []byte{streamedSide}, second.sortValues)
 	shuffle, result := newShuffle(p, "join", shared, func(a *task.Attempt, emit func(K2, V2)) error {
 		w, out := heldWire.clone(), newOut(a, emit)
-		return a.ReadGroups(func(groups *task.Groups) error {
+		return a.ReadGroups(w.showKey, func(groups *task.Groups) error {
 			var holding []A
 			heldValues, streamedValues := w.values(groups, a.Abort), streamedWire.clone().values(groups, a.Abort)
 			return w.readKeys(a, groups, func(key K) (err error) {

@@ -37,8 +37,11 @@ func runCommand(ctx context.Context, program string, jobs []*Job, line []string)
 		return err
 	}
 	if flags.Help {
-		fmt.Print(help(program, jobs), "\nOptions:\n", flags.Usage())
+		fmt.Print(help(program, jobs), example(program, jobs), "\nOptions:\n", flags.Usage())
 		return nil
+	}
+	if flags.Replaying() {
+		return flags.Replay(ctx, loader(jobs))
 	}
 	job, args, err := pick(jobs, *class, args)
 	if err != nil {
@@ -46,6 +49,9 @@ func runCommand(ctx context.Context, program string, jobs []*Job, line []string)
 	}
 	if flags.Detach && job.drive != nil {
 		return cli.Usage(fmt.Errorf("%s is a driver, which runs here and must wait for its jobs; leave out --detach", job.name))
+	}
+	if flags.Explain && job.drive != nil {
+		return cli.Usage(fmt.Errorf("%s is a driver, whose jobs depend on each other's results; leave out --explain", job.name))
 	}
 	return flags.WithClient(ctx, func(c *client.Client) error {
 		_, err := job.run(ctx, args, func(ctx context.Context, job *Job, args []string) (*Result, error) {
@@ -110,15 +116,26 @@ func (j *Job) takes(args []string) bool {
 	return len(usage) == len(args) && !strings.HasSuffix(usage[len(usage)-1], "...")
 }
 
+func commandLine(program string, jobs []*Job, job *Job) string {
+	words := []string{" ", program}
+	if len(jobs) > 1 {
+		words = append(words, shortName(job.name))
+	}
+	return strings.Join(append(words, job.usage()...), " ")
+}
+
 func help(program string, jobs []*Job) string {
 	var text strings.Builder
 	text.WriteString("Usage:\n")
 	for _, job := range jobs {
-		words := []string{" ", program}
-		if len(jobs) > 1 {
-			words = append(words, shortName(job.name))
-		}
-		text.WriteString(strings.Join(append(words, job.usage()...), " ") + " [OPTIONS]\n")
+		text.WriteString(commandLine(program, jobs, job) + " [OPTIONS]\n")
 	}
 	return text.String()
+}
+
+func example(program string, jobs []*Job) string {
+	if len(jobs) == 0 {
+		return ""
+	}
+	return "\nExample:\n" + commandLine(program, jobs, jobs[0]) + " --reducers 4 --overwrite\n"
 }

@@ -29,7 +29,7 @@ func reduce[K, V, K2, V2 any](d Data[K, V], name string, f func(K, *Values[V], *
 	w := newWire[K, V](d.plan, nil, options.sortValues)
 	shuffle, result := newShuffle(d.plan, name, options.keyOptions, func(a *task.Attempt, emit func(K2, V2)) error {
 		w, out := w.clone(), newOut(a, emit)
-		return a.ReadGroups(func(groups *task.Groups) error {
+		return a.ReadGroups(w.showKey, func(groups *task.Groups) error {
 			values := w.values(groups, a.Abort)
 			return w.readKeys(a, groups, func(key K) error { return f(key, values, out) })
 		})
@@ -125,9 +125,11 @@ func (w wire[K, V]) eachKey(a *task.Attempt, groups *task.Groups, each func(K) e
 	return nil
 }
 
-func (w wire[K, V]) place(groups *task.Groups) string {
+func (w wire[K, V]) place(groups *task.Groups) string { return "key " + w.showKey(groups) }
+
+func (w wire[K, V]) showKey(groups *task.Groups) string {
 	key, _, _ := w.key.Clone().Decode(groups.Key)
-	return "key " + showKey(key)
+	return showKey(key)
 }
 
 func showKey[K any](key K) string {

@@ -14,7 +14,7 @@ import (
 	"github.com/troupe-mr/troupe/messages"
 )
 
-const pulseInterval = 500 * time.Millisecond
+const pulseInterval = 250 * time.Millisecond
 
 // Steps takes an attempt through its life inside an actor, and reports to that actor's parent.
 type Steps struct {
@@ -28,6 +28,9 @@ type Steps struct {
 	written bool // it has run, and has files to commit
 	granted bool
 }
+
+// Restarts counts the task's earlier attempts.
+func (s *Steps) Restarts() int { return int(s.Order.GetLaunch().GetAttempt().GetNumber()) }
 
 // Prepare loads what the attempt needs, then calls next.
 func (s *Steps) Prepare(c *supervise.Context, next func()) {
@@ -48,7 +51,7 @@ func (s *Steps) Prepare(c *supervise.Context, next func()) {
 
 // Report tells how the attempt stands.
 func (s *Steps) Report(c *supervise.Context) {
-	status := &messages.AttemptStatus{Attempt: s.Attempt.ID, State: messages.AttemptStatus_STATE_RUNNING}
+	status := &messages.AttemptStatus{Attempt: s.Attempt.ID, State: messages.AttemptStatus_STATE_RUNNING, Activity: s.Attempt.Activity()}
 	if s.written {
 		status.State = messages.AttemptStatus_STATE_COMMIT_PENDING
 	}
@@ -94,6 +97,9 @@ func (s *Steps) end(c *supervise.Context, err error) {
 // Fail ends the attempt and its actor.
 func (s *Steps) Fail(c *supervise.Context, err error) {
 	status := &messages.AttemptStatus{Attempt: s.Order.GetLaunch().GetAttempt(), State: messages.AttemptStatus_STATE_FAILED, Failure: failure.Describe(err)}
+	if s.Attempt != nil {
+		status.Activity = s.Attempt.Activity()
+	}
 	if status.GetFailure().GetUnusable() != nil {
 		status.Complaints = []*messages.Failure{status.GetFailure()}
 	}

@@ -36,7 +36,7 @@ func Apply(system *supervise.System, survey *messages.Survey) *messages.ActorLis
 		system.Hold(kind, survey.GetJob())
 	}
 	for _, info := range system.Mortals() {
-		list.Actors = append(list.Actors, &messages.ActorList_Actor{Path: info.PID.GetId(), Kind: string(info.Kind), Process: int32(os.Getpid())})
+		list.Actors = append(list.Actors, &messages.ActorList_Actor{Path: info.PID.GetId(), Kind: string(info.Kind), Process: int32(os.Getpid()), Restarts: int32(info.Restarts)})
 	}
 	return list
 }

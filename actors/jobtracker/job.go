@@ -36,7 +36,13 @@ type jobActor struct {
 	journal *registry.Journal
 	machine *jobstate.Machine // nil until the journal has been replayed
 	begun   bool
+	// restarts counts the job's earlier actors under this JobTracker.
+	restarts int
+	// stopShelving keeps a late history of the running job from replacing its last.
+	stopShelving context.CancelFunc
 }
+
+func (j *jobActor) Restarts() int { return j.restarts }
 
 func (*jobActor) Kind() supervise.Kind { return supervise.Job }
 
@@ -54,33 +60,45 @@ func (j *jobActor) Receive(c *supervise.Context) {
 	}
 	switch m := c.Message().(type) {
 	case *messages.FollowJob:
-		j.apply(c, j.machine.Kill())
+		j.apply(c, j.now().Kill())
 	case *messages.JobReport:
-		j.apply(c, j.machine.Reported(m))
+		j.apply(c, j.now().Reported(m))
 	case *messages.Assignment:
-		j.apply(c, j.machine.Assigned(m))
+		j.apply(c, j.now().Assigned(m))
 	case *messages.Preempt:
-		j.apply(c, j.machine.Preempt())
+		j.apply(c, j.now().Preempt())
+	case *messages.ListAttempts:
+		c.Respond(j.machine.Attempts(m))
 	case *messages.TrackerLost:
-		j.apply(c, j.machine.Lost(m.GetTracker()))
+		j.apply(c, j.now().Lost(m.GetTracker()))
 	}
 }
 
+// now returns the machine, with its clock set.
+func (j *jobActor) now() *jobstate.Machine {
+	j.machine.NowUnixMs = time.Now().UnixMilli()
+	return j.machine
+}
+
 func (j *jobActor) begin(c *supervise.Context, reports []*messages.JobReport) {
-	j.begun = true
-	if j.killed {
-		j.apply(c, j.machine.Kill())
-	} else if j.doom != nil {
-		j.apply(c, j.machine.Fail(j.doom))
+	if j.begun = true; j.config.Shelf != nil {
+		var shelving context.Context
+		shelving, j.stopShelving = context.WithCancel(c.Life())
+		j.shelve(shelving, c, 0)
 	}
-	j.apply(c, j.machine.Start(reports))
-	c.Every(jobstate.TickInterval, func() { j.apply(c, j.machine.Tick()) })
+	if j.killed {
+		j.apply(c, j.now().Kill())
+	} else if j.doom != nil {
+		j.apply(c, j.now().Fail(j.doom))
+	}
+	j.apply(c, j.now().Start(reports))
+	c.Every(jobstate.TickInterval, func() { j.apply(c, j.now().Tick()) })
 }
 
 func (j *jobActor) load(c *supervise.Context) {
 	var ended *messages.JobStatus
 	j.persist(c, func(ctx context.Context) (more patience, err error) {
-		if ended, err = j.history(ctx); ended == nil && err == nil {
+		if ended, err = j.lastStatus(ctx); ended == nil && err == nil {
 			err = j.accept(ctx)
 		}
 		switch {
@@ -110,8 +128,8 @@ func (j *jobActor) load(c *supervise.Context) {
 	})
 }
 
-// history returns the last status of a job that has already ended, and which may still be on the queue.
-func (j *jobActor) history(ctx context.Context) (*messages.JobStatus, error) {
+// lastStatus returns the last status of a job that has already ended, and which may still be on the queue.
+func (j *jobActor) lastStatus(ctx context.Context) (*messages.JobStatus, error) {
 	ended, err := j.config.Registry.Ended(ctx, j.id)
 	if ended != nil {
 		err = j.config.Registry.Archive(ctx, ended)
@@ -182,7 +200,7 @@ func (j *jobActor) append(c *supervise.Context, entry *messages.JournalEntry) {
 		if err != nil && !j.machine.Aborting() {
 			j.append(c, entry)
 		} else {
-			j.apply(c, j.machine.Journalled())
+			j.apply(c, j.now().Journalled())
 		}
 	})
 }
@@ -201,24 +219,7 @@ func (j *jobActor) finish(c *supervise.Context, outcome *messages.Outcome) {
 			return giveUp, err
 		}
 		return aWhile, err
-	}, func(err error) { j.apply(c, j.machine.Finished(published, err)) })
-}
-
-func (j *jobActor) report(c *supervise.Context, status *messages.JobStatus) {
-	if !status.Ended() {
-		c.Request(c.Parent(), status)
-		return
-	}
-	status.EndedUnixMs = time.Now().UnixMilli()
-	c.Log.Info().Str("job", j.id).Stringer("state", status.GetState()).Msg("job ended")
-	j.persist(c, func(ctx context.Context) (patience, error) {
-		return aWhile, j.config.Registry.Archive(ctx, status)
-	}, func(err error) {
-		if err != nil {
-			c.Log.Warn().Err(err).Str("job", j.id).Msg("could not write the job's history")
-		}
-		j.leave(c, status)
-	})
+	}, func(err error) { j.apply(c, j.now().Finished(published, err)) })
 }
 
 func (j *jobActor) leave(c *supervise.Context, lastWord supervise.Message) {

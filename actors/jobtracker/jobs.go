@@ -29,10 +29,10 @@ type runningJob struct {
 	actor  *actor.PID
 	killed bool
 	// queued says that an earlier term may have begun it.
-	queued   bool
-	crashes  int
-	status   *messages.JobStatus // nil until the job has been accepted
-	watchers map[string]*watcher
+	queued            bool
+	crashes, restarts int
+	status            *messages.JobStatus // nil until the job has been accepted
+	watchers          map[string]*watcher
 }
 
 type watcher struct {
@@ -73,7 +73,7 @@ func (t *jobTracker) admit(c *supervise.Context, job *runningJob) *runningJob {
 func (t *jobTracker) startTerm(c *supervise.Context, job *runningJob, doom error) {
 	t.started++
 	job.actor = c.Start(fmt.Sprint(job.id, "-", t.started), &jobActor{
-		config: t.Config, id: job.id, epoch: t.epoch, scheduler: t.scheduler, killed: job.killed, queued: job.queued, doom: doom,
+		config: t.Config, id: job.id, epoch: t.epoch, scheduler: t.scheduler, killed: job.killed, queued: job.queued, doom: doom, restarts: job.restarts,
 	})
 	t.roster.Admit(job.id)
 }
@@ -82,6 +82,7 @@ func (t *jobTracker) startTerm(c *supervise.Context, job *runningJob, doom error
 func (t *jobTracker) restart(c *supervise.Context, job *runningJob, cause error) {
 	c.Log.WithLevel(supervise.Gravity(cause)).Err(cause).Str("job", job.id).Msg("the Job is restarted")
 	c.Send(t.scheduler, &messages.Demand{Job: job.id, Retired: true})
+	job.restarts++
 	job.queued = job.queued || job.status != nil
 	if cause != nil && !errors.Is(cause, supervise.ErrInjected) {
 		job.crashes++
@@ -114,6 +115,9 @@ func (t *jobTracker) report(c *supervise.Context, m supervise.Message) {
 	if job.status, _ = m.(*messages.JobStatus); job.status == nil || job.status.Ended() {
 		t.roster.Retire(job.id, job.status)
 		delete(t.jobs, job.id)
+		if job.status != nil && t.Observe != nil {
+			t.Observe(job.status)
+		}
 	}
 }
 
@@ -131,7 +135,7 @@ func (t *jobTracker) dropSilentWatchers() {
 func (t *jobTracker) answer(c *supervise.Context, read func(context.Context) (proto.Message, error)) {
 	client := c.Sender()
 	if t.Embedded() {
-		c.Send(client, &messages.Refusal{Reason: "an embedded run keeps no jobs; name a cluster with --cluster"})
+		c.Send(client, &messages.Refusal{Reason: "an embedded job belongs to the program that runs it; name a cluster with --cluster"})
 		return
 	}
 	supervise.Call(c, read, func(reply proto.Message, err error) {
@@ -152,13 +156,17 @@ func (t *jobTracker) lookUp(c *supervise.Context, id string) {
 	})
 }
 
-func (t *jobTracker) list(c *supervise.Context, m *messages.ListJobs) {
-	var running []*messages.JobStatus
+func (t *jobTracker) running() (running []*messages.JobStatus) {
 	for _, job := range t.jobs {
 		if job.status != nil {
 			running = append(running, job.status)
 		}
 	}
+	return running
+}
+
+func (t *jobTracker) list(c *supervise.Context, m *messages.ListJobs) {
+	running := t.running()
 	t.answer(c, func(ctx context.Context) (proto.Message, error) {
 		ended, err := t.Registry.Recent(ctx, min(max(int(m.GetEnded()), 0), maxListed))
 		for _, status := range ended {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/troupe-mr/troupe/internal/history"
+
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
@@ -26,6 +28,10 @@ type Config struct {
 	Retention time.Duration
 	// Alone says that its node leads without being told to, and has no peers.
 	Alone bool
+	// Shelf takes the histories of an embedded node's jobs.
+	Shelf *history.Shelf
+	// Observe, if set, gets each job's last status, and every second a ClusterInfo and a JobList of the running jobs.
+	Observe func(proto.Message)
 }
 
 // Embedded reports whether the JobTracker lives in its clients' process.
@@ -60,7 +66,7 @@ func (t *jobTracker) Receive(c *supervise.Context) {
 		return
 	}
 	switch m := c.Message().(type) {
-	case *messages.Heartbeat, *messages.DescribeCluster, *messages.FollowJob, *messages.ListJobs:
+	case *messages.Heartbeat, *messages.DescribeCluster, *messages.FollowJob, *messages.ListJobs, *messages.ListAttempts:
 		if c.Sender() != nil {
 			t.serve(c)
 		}
@@ -91,6 +97,12 @@ func (t *jobTracker) serve(c *supervise.Context) {
 		t.follow(c, m)
 	case *messages.ListJobs:
 		t.list(c, m)
+	case *messages.ListAttempts:
+		if job := t.jobs[m.GetJob()]; job != nil {
+			c.Forward(job.actor)
+		} else {
+			c.Respond(noSuchJob(m.GetJob()))
+		}
 	}
 }
 
@@ -135,11 +147,15 @@ func (t *jobTracker) route(c *supervise.Context, message proto.Message) {
 	}
 }
 
+func (t *jobTracker) clusterInfo() *messages.ClusterInfo {
+	return &messages.ClusterInfo{Name: t.Cluster, Home: t.Home, Nodes: t.roster.Nodes(t.Node)}
+}
+
 func (t *jobTracker) answerDescribe(c *supervise.Context) {
 	if len(t.describe) == 0 || len(t.trackers) == 0 || t.roster.Gathering() {
 		return
 	}
-	info := &messages.ClusterInfo{Name: t.Cluster, Home: t.Home, Nodes: t.roster.Nodes(t.Node)}
+	info := t.clusterInfo()
 	for _, client := range t.describe {
 		c.Send(client, info)
 	}

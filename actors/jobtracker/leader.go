@@ -57,6 +57,12 @@ func (t *jobTracker) startChores(c *supervise.Context) {
 		t.answerDescribe(c)
 	})
 	c.Every(time.Second, t.dropSilentWatchers)
+	if t.Observe != nil {
+		c.Every(time.Second, func() {
+			t.Observe(t.clusterInfo())
+			t.Observe(&messages.JobList{Jobs: t.running()})
+		})
+	}
 	c.Repeat(fenceInterval, func(ctx context.Context) error { return t.Registry.CheckEpoch(ctx, t.epoch) }, func(err error) {
 		if errors.Is(err, registry.ErrFenced) {
 			c.Exit(err)

@@ -30,6 +30,8 @@ func (c *Context) Life() context.Context { return c.life }
 // Start starts a child. No living child may have the name.
 func (c *Context) Start(name string, a Actor) *actor.PID {
 	child := newShell(a, c.shell.system, &c.shell.work)
+	child.restarts = c.shell.failed[name]
+	delete(c.shell.failed, name)
 	pid, err := c.SpawnNamed(child.props(), name)
 	if err != nil {
 		child.owner.Done()

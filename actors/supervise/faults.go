@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"errors"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -51,17 +52,23 @@ type Mortal interface {
 	Kind() Kind
 }
 
+// A Successor is a Mortal that has another name than the one it replaces, and so counts its restarts itself.
+type Successor interface{ Restarts() int }
+
 // Info describes a living Mortal.
 type Info struct {
 	PID  *actor.PID
 	Kind Kind
+	// Restarts counts those before it that have failed.
+	Restarts int
 }
 
 // A directory knows a system's living Mortals.
 type directory struct {
-	mu     sync.Mutex
-	living map[*shell]Info
-	hold   *hold
+	mu       sync.Mutex
+	living   map[*shell]Info
+	failures map[Kind]int
+	hold     *hold
 }
 
 type hold struct {
@@ -78,14 +85,27 @@ func (d *directory) enter(s *shell) {
 	if mortal, ok := s.actor.(Mortal); ok {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		d.living[s] = Info{s.context.Self(), mortal.Kind()}
+		if successor, ok := mortal.(Successor); ok {
+			s.restarts = successor.Restarts()
+		}
+		d.living[s] = Info{s.context.Self(), mortal.Kind(), s.restarts}
 	}
 }
 
 func (d *directory) leave(s *shell) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if info, mortal := d.living[s]; mortal && s.err != nil {
+		d.failures[info.Kind]++
+	}
 	delete(d.living, s)
+}
+
+// Failures counts the Mortals that have failed or been killed, by kind.
+func (d *directory) Failures() map[Kind]int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.failures)
 }
 
 // Mortals lists the living ones.

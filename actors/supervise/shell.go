@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"context"
+	"path"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,11 +46,15 @@ type shell struct {
 	owner   *sync.WaitGroup
 	settled chan struct{}
 	doomed  atomic.Bool
+
+	restarts int
+	// failed holds, for the name of each child that has failed, the restarts that its replacement will have.
+	failed map[string]int
 }
 
 func newShell(a Actor, system *System, owner *sync.WaitGroup) *shell {
 	owner.Add(1)
-	s := &shell{actor: a, children: map[string]*shell{}, stopped: make(chan struct{}), system: system, owner: owner, settled: make(chan struct{})}
+	s := &shell{actor: a, children: map[string]*shell{}, failed: map[string]int{}, stopped: make(chan struct{}), system: system, owner: owner, settled: make(chan struct{})}
 	life, cancel := context.WithCancel(context.Background())
 	s.context, s.cancel = Context{Log: system.log, shell: s, life: life}, cancel
 	return s
@@ -87,6 +92,9 @@ func (s *shell) Receive(ctx actor.Context) {
 	case *actor.Terminated:
 		if child := s.children[m.GetWho().GetId()]; child != nil {
 			delete(s.children, m.GetWho().GetId())
+			if _, successor := child.actor.(Successor); child.err != nil && !successor && child.mortal() {
+				s.failed[path.Base(m.GetWho().GetId())] = child.restarts + 1
+			}
 			c.Go(child.settle, func(error) { s.deliver(ChildStopped{m.GetWho(), child.err}) })
 		}
 	case continuation:
@@ -96,6 +104,11 @@ func (s *shell) Receive(ctx actor.Context) {
 	default:
 		s.guard(func() { s.deliver(m) })
 	}
+}
+
+func (s *shell) mortal() bool {
+	_, mortal := s.actor.(Mortal)
+	return mortal
 }
 
 func (s *shell) settle(ctx context.Context) error {

@@ -34,7 +34,7 @@ func NewSystem(log zerolog.Logger) *System {
 	)
 	// From zero, a reply meant for an earlier process on this address could reach a new actor.
 	system.ProcessRegistry.SequenceID = rand.Uint64() >> 16
-	return &System{ActorSystem: system, log: log, directory: directory{living: map[*shell]Info{}}}
+	return &System{ActorSystem: system, log: log, directory: directory{living: map[*shell]Info{}, failures: map[Kind]int{}}}
 }
 
 // quietHandler drops what the library logs below a warning, which includes whole dead letters.

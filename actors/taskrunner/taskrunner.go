@@ -24,6 +24,8 @@ type Process struct {
 	Stream io.ReadWriteCloser
 	// Wait returns when nothing of the process is left, with the reason why it ended.
 	Wait func() error
+	// Begin, if set, is told of each attempt that follows the first.
+	Begin func(*messages.AttemptID)
 }
 
 // A Launcher starts a task process for a job, and may add to its first order what the process
@@ -38,6 +40,7 @@ type taskRunner struct {
 	kill   context.CancelFunc // nil before the first attempt
 	link   *actor.PID         // nil until the process has started
 	early  []supervise.Message
+	begin  func(*messages.AttemptID)
 
 	attempt *messages.AttemptID     // nil while idle
 	verdict *messages.AttemptStatus // of an attempt that went wrong, held until its process is gone
@@ -49,6 +52,9 @@ func New(launch Launcher) supervise.Actor { return &taskRunner{launch: launch} }
 
 func (*taskRunner) Kind() supervise.Kind { return supervise.TaskRunner }
 
+// Restarts is zero, as a slot's next process does not take the place of a certain one.
+func (*taskRunner) Restarts() int { return 0 }
+
 func (r *taskRunner) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *messages.RunAttempt:
@@ -56,6 +62,9 @@ func (r *taskRunner) Receive(c *supervise.Context) {
 		if r.attempt = m.GetLaunch().GetAttempt(); r.kill == nil {
 			r.start(c, m)
 		} else {
+			if r.begin != nil {
+				r.begin(r.attempt)
+			}
 			r.forward(c, m)
 		}
 	case *messages.MapOutputs, *messages.CommitGranted:
@@ -110,7 +119,7 @@ func (r *taskRunner) start(c *supervise.Context, order *messages.RunAttempt) {
 	}, func(err error) { r.exited(c, err) })
 	supervise.Call(c, func(context.Context) (*Process, error) { return <-started, nil }, func(process *Process, _ error) {
 		if process != nil {
-			r.link = c.Start("link", link.New(process.Stream))
+			r.link, r.begin = c.Start("link", link.New(process.Stream)), process.Begin
 			for _, m := range r.early {
 				c.Send(r.link, m)
 			}

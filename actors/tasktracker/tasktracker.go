@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"golang.org/x/sys/unix"
@@ -21,18 +24,27 @@ import (
 // A scratch disk with less room than this is full.
 const leastFreeBytes = 32 << 20
 
+// Config describes a TaskTracker.
+type Config struct {
+	Launch taskrunner.Launcher
+	// Leader returns the JobTracker, or nil while there is none.
+	Leader func() *actor.PID
+	// Interval is the longest time between heartbeats.
+	Interval time.Duration
+	// Observe, if set, gets each Heartbeat, and each attempt's last AttemptStatus.
+	Observe func(proto.Message)
+}
+
 type taskTracker struct {
+	Config
 	machine *trackerstate.Machine
-	launch  taskrunner.Launcher
-	leader  func() *actor.PID
 	runners map[int]*actor.PID
 	numbers map[string]int // of the runners, by actor id
 }
 
 // New returns a TaskTracker, which takes over the machine from any that has stopped.
-// Leader returns the JobTracker, or nil while there is none.
-func New(machine *trackerstate.Machine, launch taskrunner.Launcher, leader func() *actor.PID) supervise.Actor {
-	return &taskTracker{machine, launch, leader, map[int]*actor.PID{}, map[string]int{}}
+func New(machine *trackerstate.Machine, config Config) supervise.Actor {
+	return &taskTracker{config, machine, map[int]*actor.PID{}, map[string]int{}}
 }
 
 func (*taskTracker) Kind() supervise.Kind { return supervise.TaskTracker }
@@ -41,7 +53,7 @@ func (t *taskTracker) Receive(c *supervise.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
 		t.apply(c, t.machine.Start())
-		c.Every(trackerstate.HeartbeatInterval, func() { t.apply(c, t.machine.Beat()) })
+		c.Every(t.Interval, func() { t.apply(c, t.machine.Beat()) })
 		c.Repeat(trackerstate.HeartbeatInterval, t.checkDisk, func(err error) { t.machine.DiskFull = err != nil })
 	case *messages.Prompt:
 		t.apply(c, t.machine.Beat())
@@ -50,6 +62,9 @@ func (t *taskTracker) Receive(c *supervise.Context) {
 	case *messages.Drain:
 		t.apply(c, t.machine.Drain())
 	case *messages.AttemptStatus:
+		if m.Ended() && t.Observe != nil {
+			t.Observe(m)
+		}
 		t.apply(c, t.machine.Reported(t.numbers[c.Sender().GetId()], m))
 	case supervise.ChildStopped:
 		number := t.numbers[m.PID.GetId()]
@@ -70,7 +85,7 @@ func (t *taskTracker) checkDisk(context.Context) error {
 func (t *taskTracker) apply(c *supervise.Context, effects trackerstate.Effects) {
 	for _, tell := range effects.Tell {
 		if order, ok := tell.Message.(*messages.RunAttempt); ok && t.runners[tell.Runner] == nil {
-			pid := c.Start(fmt.Sprint("runner-", tell.Runner, "-", order.GetJob()), taskrunner.New(t.launch))
+			pid := c.Start(fmt.Sprint("runner-", tell.Runner, "-", order.GetJob()), taskrunner.New(t.Launch))
 			t.runners[tell.Runner], t.numbers[pid.GetId()] = pid, tell.Runner
 		}
 		c.Send(t.runners[tell.Runner], tell.Message)
@@ -78,8 +93,11 @@ func (t *taskTracker) apply(c *supervise.Context, effects trackerstate.Effects) 
 	for _, removal := range effects.Remove {
 		t.remove(c, removal)
 	}
-	if leader := t.leader(); effects.Heartbeat != nil && leader != nil {
+	if leader := t.Leader(); effects.Heartbeat != nil && leader != nil {
 		c.Request(leader, effects.Heartbeat)
+	}
+	if effects.Heartbeat != nil && t.Observe != nil {
+		t.Observe(effects.Heartbeat)
 	}
 	if effects.Heartbeat.GetLeaving() {
 		c.Request(c.Parent(), &messages.Drain{})

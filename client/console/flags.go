@@ -3,14 +3,11 @@
 package console
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync/atomic"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
 	"github.com/troupe-mr/troupe/client"
@@ -20,12 +17,13 @@ import (
 
 // Flags are the options of every command that runs jobs.
 type Flags struct {
-	Set          *pflag.FlagSet
-	Options      client.Options
-	Help, Detach bool
+	Set                   *pflag.FlagSet
+	Options               client.Options
+	Help, Detach, Explain bool
 
-	request   client.Request
-	chaosSeed uint64
+	request              client.Request
+	chaosSeed            uint64
+	attempt, profileFile string
 	// keys counts the jobs of a driver, each of which needs a key of its own.
 	keys atomic.Int64
 	Printer
@@ -55,6 +53,9 @@ func NewFlags(program string, own ...func(*pflag.FlagSet)) *Flags {
 	s.StringVar(&o.LocalDir, "dir", "", "`directory` for scratch files (default: $TMPDIR)")
 	s.StringVar(&o.Home, "home", "", "`directory` for jobs (default: $TROUPE_HOME, or ~/.troupe)")
 	s.BoolVar(&o.InProcess, "in-process", false, "run tasks inside this process, for a debugger")
+	s.BoolVar(&f.Explain, "explain", false, "print the stages and splits, and run nothing")
+	s.StringVar(&f.attempt, "replay", "", "run the task of a failed `attempt` inside this process, for a debugger")
+	s.StringVar(&f.profileFile, "profile", "", "write the CPU profiles of all tasks to one `file`, for go tool pprof")
 	s.Uint64Var(&f.chaosSeed, "chaos", 0, "keep killing the job's actors, as this `seed` says; the result is the same")
 	f.AddFlags(s)
 	s.BoolVarP(&f.Help, "help", "h", false, "print this help")
@@ -67,6 +68,20 @@ func AddClusterFlags(s *pflag.FlagSet, o *client.Options) {
 	s.StringVar(&o.SecretFile, "secret-file", "", "`file` with the cluster's secret (default: $TROUPE_SECRET_FILE, or ~/.troupe/secret)")
 }
 
+// exclusive holds two options, and why only one can be given.
+var exclusive = [][3]string{
+	{"chaos", "detach", "chaos needs this program to stay; use troupe chaos"},
+	{"profile", "detach", "the profiles are collected when the job has ended"},
+	{"profile", "in-process", "each task needs a process to itself"},
+	{"profile", "replay", "each task needs a process to itself"},
+	{"replay", "detach", "a replay runs in this process"},
+	{"replay", "explain", "one runs a task and the other nothing"},
+}
+
+func (f *Flags) given(name string) bool {
+	return f.Set.Changed(name) && f.Set.Lookup(name).Value.String() != "false"
+}
+
 // Parse takes the options out of a command line, wherever they stand, and returns the rest.
 func (f *Flags) Parse(line []string) ([]string, error) {
 	err := f.Set.Parse(cli.Respell(f.Set, line))
@@ -76,8 +91,10 @@ func (f *Flags) Parse(line []string) ([]string, error) {
 	if err == nil && f.request.MaxBadRecords < 0 {
 		err = errors.New("--max-bad-records must not be negative")
 	}
-	if err == nil && f.Detach && f.Set.Changed("chaos") {
-		err = errors.New("--chaos needs this program to stay, so leave out --detach, or use troupe chaos")
+	for _, pair := range exclusive {
+		if err == nil && f.given(pair[0]) && f.given(pair[1]) {
+			err = fmt.Errorf("--%s and --%s do not go together, as %s", pair[0], pair[1], pair[2])
+		}
 	}
 	if err != nil {
 		return nil, cli.Usage(fmt.Errorf("%w; see --help", err))
@@ -87,50 +104,3 @@ func (f *Flags) Parse(line []string) ([]string, error) {
 
 // Usage describes the options.
 func (f *Flags) Usage() string { return f.Set.FlagUsages() }
-
-// WithClient opens the client that the options describe, for the length of use.
-func (f *Flags) WithClient(ctx context.Context, use func(*client.Client) error) (err error) {
-	f.Options.Log = cli.Logger(zerolog.WarnLevel)
-	c, err := client.Open(ctx, f.Options)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, c.Close()) }()
-	if f.Detach && c.Embedded() {
-		return cli.Usage(errors.New("--detach needs a cluster, as an embedded job ends with its program; name one with --cluster, without -l or --in-process"))
-	}
-	for _, name := range []string{"slots", "memory", "dir", "home"} {
-		if f.Set.Changed(name) && !c.Embedded() {
-			f.Options.Log.Warn().Msgf("--%s is ignored: a cluster's nodes have their own", name)
-		}
-	}
-	return use(c)
-}
-
-// Run runs a job, with progress and a summary on standard error.
-func (f *Flags) Run(ctx context.Context, c *client.Client, job client.Definition, args []string) (*client.Result, error) {
-	request := f.request
-	request.Job, request.Args, request.Progress = job, args, f.Progress(!c.Embedded() && !f.Detach)
-	if n := f.keys.Add(1); n > 1 && request.Key != "" {
-		request.Key += fmt.Sprint("#", n)
-	}
-	if f.Set.Changed("chaos") {
-		request.Chaos = &client.Chaos{Seed: f.chaosSeed, Killed: func(victim client.Actor) {
-			if !f.Quiet {
-				fmt.Fprint(os.Stderr, "chaos: ", Killed(victim))
-			}
-		}}
-	}
-	if f.Detach {
-		submitted, err := c.Submit(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		return new(client.Result), Print(&f.Printer, submitted.Status(), submitted.ID+"\n")
-	}
-	result, err := c.Run(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return result, f.Result(result)
-}

@@ -2,13 +2,15 @@ package console
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/troupe-mr/troupe/internal/human"
 
 	"github.com/spf13/pflag"
 
@@ -16,21 +18,27 @@ import (
 	"github.com/troupe-mr/troupe/internal/counters"
 )
 
-const progressInterval = time.Second
-
 // A Printer shows jobs as its options say.
 type Printer struct{ JSON, Quiet, Verbose bool }
 
-// AddFlags adds its options.
-func (p *Printer) AddFlags(s *pflag.FlagSet) {
+// AddJSONFlag adds the option that every command has.
+func (p *Printer) AddJSONFlag(s *pflag.FlagSet) {
 	s.BoolVar(&p.JSON, "json", false, "print results as lines of JSON")
+}
+
+// AddFlags adds all of its options.
+func (p *Printer) AddFlags(s *pflag.FlagSet) {
+	p.AddJSONFlag(s)
 	s.BoolVarP(&p.Quiet, "quiet", "q", false, "print no progress and no summary")
 	s.BoolVarP(&p.Verbose, "verbose", "v", false, "print every counter")
 }
 
+// Fields is a result that has no type of its own.
+type Fields = map[string]string
+
 // Printable is what can be printed as JSON.
 type Printable interface {
-	client.Status | []client.Status | []client.Node | client.Actor | []client.Actor | *client.Result
+	client.Status | []client.Status | []client.Node | client.Actor | []client.Actor | *client.Result | *client.Explanation | Fields
 }
 
 // Print writes a result to standard output: as JSON if that was asked for, or else as text.
@@ -38,62 +46,65 @@ func Print[T Printable](p *Printer, result T, text string) error {
 	if p.JSON {
 		return json.NewEncoder(os.Stdout).Encode(result)
 	}
-	_, err := fmt.Print(text)
+	if text == "" { // standard output may be closed
+		return nil
+	}
+	_, err := os.Stdout.WriteString(text)
 	return err
 }
 
-// Result shows a job that has succeeded.
-func (p *Printer) Result(r *client.Result) error {
-	if !p.Quiet {
-		count := func(name counters.Name) int64 { return r.Counter(name.Group, name.Name) }
-		fmt.Fprintf(os.Stderr, "%s succeeded in %.2f s: read %d records, wrote %d bytes\n%s",
-			Escape(r.Name), r.Elapsed.Seconds(), count(counters.MapInputRecords), count(counters.BytesWritten), p.Counters(r.Counters))
-		if rejected := count(counters.RejectedRecords); rejected > 0 {
-			fmt.Fprintf(os.Stderr, "bad records rejected: %d, kept in %s\n", rejected, Escape(r.Outputs[len(r.Outputs)-1]))
+// End shows how a job has ended, and returns its error with what to do next.
+func (p *Printer) End(last client.Status, result *client.Result, err error) error {
+	if err == nil {
+		if !p.Quiet {
+			fmt.Fprint(&stderr, p.summary(result))
 		}
+		return Print(p, result, "")
 	}
-	if !p.JSON {
-		return nil
+	if last.ID == "" || last.State == client.Running {
+		return err
 	}
-	return Print(p, r, "")
+	if !p.Quiet {
+		fmt.Fprint(&stderr, Advice(last.Advice))
+	}
+	if failure := last.Error; failure != nil && failure.Attempt != "" {
+		err = fmt.Errorf("%w\n\nTo run just that task in this process, as under a debugger, add --replay %s", err, failure.Attempt)
+	}
+	return errors.Join(err, Print(p, last, ""))
+}
+
+func (p *Printer) summary(r *client.Result) string {
+	count := func(name counters.Name) int64 { return r.Counter(name.Group, name.Name) }
+	text := fmt.Sprintf("%s succeeded in %.2f s (job %s): read %s in %s, wrote %s\n", Escape(r.Name), r.Elapsed.Seconds(), r.ShortID(),
+		human.Size(count(counters.BytesRead)), human.Count(count(counters.MapInputRecords), "record"), human.Size(count(counters.BytesWritten)))
+	text += p.Counters(r.Counters)
+	if rejected := count(counters.RejectedRecords); rejected > 0 {
+		text += fmt.Sprintf("bad records rejected: %d, kept in %s\n", rejected, Escape(r.Outputs[len(r.Outputs)-1]))
+	}
+	if failed := count(counters.Tasks("Failed", false)) + count(counters.Tasks("Failed", true)); failed > 0 && r.FailedAttempt != "" {
+		text += fmt.Sprintf("%s failed on the way; troupe ui shows why, and --replay %s runs the last again\n", human.Count(failed, "attempt"), r.FailedAttempt)
+	}
+	return text + Advice(r.Advice)
+}
+
+// Advice gives each piece a line. What it has of users' text is already quoted.
+func Advice(advice []client.Advice) (text string) {
+	for _, a := range advice {
+		text += "advice, " + a.Kind + ": " + a.Text + "\n"
+	}
+	return text
 }
 
 // Killed returns the line that reports a victim of fault injection.
 func Killed(victim client.Actor) string { return "killed " + victim.Kind + " " + victim.Path + "\n" }
 
-// Progress returns a function that prints a line now and then, and none for a job that is
-// over at once. With announce set it first prints the job's id.
-func (p *Printer) Progress(announce bool) func(client.Status) {
-	last, lastLine := time.Now(), ""
-	return func(s client.Status) {
-		if announce && !p.Quiet {
-			fmt.Fprintln(os.Stderr, "following", s.ID)
-		}
-		announce = false
-		if line := Stages(s); !p.Quiet && line != lastLine && time.Since(last) >= progressInterval {
-			last, lastLine = time.Now(), line
-			fmt.Fprintln(os.Stderr, line)
-		}
-	}
-}
-
 // Stages sums up a job's stages in a line.
 func Stages(s client.Status) string {
 	var stages []string
-	for _, stage := range s.Stages {
-		line := fmt.Sprintf("%s %d/%d", stage.Name, stage.Done, stage.Tasks)
-		if stage.FailedAttempts > 0 {
-			line += fmt.Sprintf(" (%d failed)", stage.FailedAttempts)
-		}
-		if stage.Note != "" && stage.Running > 0 {
-			line += ": " + Escape(stage.Note)
-		}
-		stages = append(stages, line)
+	for _, stage := range inOrder(s.Stages) {
+		stages = append(stages, stage.Name+" "+tasksOf(stage))
 	}
-	for _, node := range s.Benched {
-		stages = append(stages, "benched "+node)
-	}
-	return strings.Join(stages, ", ")
+	return strings.Join(append(stages, benched(s)...), ", ")
 }
 
 // Counters lists the job's own counters, and with Verbose the engine's too.

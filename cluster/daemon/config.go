@@ -35,6 +35,8 @@ type Config struct {
 	Policy                  slots.Policy
 	Retention, DrainTimeout time.Duration
 	AllowFaults             bool
+	// Metrics, if set, is the HOST:PORT that serves metrics and profiles over plain HTTP.
+	Metrics string
 }
 
 // Names stand in paths and in Consul's names.

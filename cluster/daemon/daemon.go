@@ -4,40 +4,32 @@ package daemon
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/troupe-mr/troupe/cluster/metrics"
+
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/rs/zerolog"
 
-	"github.com/troupe-mr/troupe/actors/faults"
 	"github.com/troupe-mr/troupe/actors/jobtracker"
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/cluster"
 	"github.com/troupe-mr/troupe/cluster/consul"
-	"github.com/troupe-mr/troupe/cluster/gate"
 	"github.com/troupe-mr/troupe/cluster/mesh"
 	"github.com/troupe-mr/troupe/internal/blob"
 	"github.com/troupe-mr/troupe/internal/cli"
 	"github.com/troupe-mr/troupe/internal/identity"
-	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/registry"
-	"github.com/troupe-mr/troupe/internal/shuffle"
-	"github.com/troupe-mr/troupe/messages"
 )
 
 const (
 	// startTimeout bounds the first contact with the home.
-	startTimeout  = 10 * time.Second
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 30 * time.Second
+	startTimeout = 10 * time.Second
 	// The transport flushes nothing when it stops, so the last heartbeat is given this long to leave.
 	lastWordsDelay = 100 * time.Millisecond
 )
@@ -138,8 +130,16 @@ func (d *daemon) startActors(ctx context.Context, address string) error {
 			return err
 		}
 	}
+	tracker := jobtracker.Config{Node: d.Name, Cluster: d.Cluster, Home: d.Home, Policy: d.Policy, Registry: d.registry, Retention: d.Retention, Alone: d.Consul == ""}
+	if d.Metrics != "" {
+		kept := metrics.New(d.system)
+		tracker.Observe = kept.Observe
+		if err := d.serveMetrics(ctx, kept.Handler()); err != nil {
+			return err
+		}
+	}
 	d.node = cluster.Start(d.system, cluster.Config{
-		Tracker:  jobtracker.Config{Node: d.Name, Cluster: d.Cluster, Home: d.Home, Policy: d.Policy, Registry: d.registry, Retention: d.Retention, Alone: d.Consul == ""},
+		Tracker:  tracker,
 		Capacity: d.Capacity, LocalDir: d.scratch.dir, Launch: d.scratch.launcher(d.authority, d.log), Address: address,
 	})
 	d.atExit(func() error { _ = d.node.Stop(); return nil })
@@ -165,22 +165,6 @@ func (d *daemon) startMesh(ctx context.Context) error {
 		d.atExit(func() error { d.mesh.Stop(); return nil })
 	}
 	return err
-}
-
-func (d *daemon) serve(listener net.Listener) {
-	mux := http.NewServeMux()
-	gate.Register(mux, d.node.Serve, d.node.Health)
-	gate.RegisterSurvey(mux, d.AllowFaults, func(ctx context.Context, survey *messages.Survey) (*messages.ActorList, error) {
-		return faults.Gather(ctx, d.system, survey)
-	})
-	mux.Handle(shuffle.Route, shuffle.Handler(func(job string) (string, bool) { return jobdir.Scratch(d.scratch.dir, job) }))
-	server := &http.Server{
-		Handler: mux, ConnContext: shuffle.ConnContext, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 16 << 10,
-		// Strangers cause these, so they must not be able to fill the log.
-		ErrorLog: slog.NewLogLogger(zerolog.NewSlogHandler(d.log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute})), slog.LevelWarn),
-	}
-	go func() { _ = server.Serve(tls.NewListener(shuffle.Listener{Listener: listener}, d.authority.Member())) }()
-	d.atExit(server.Close)
 }
 
 func (d *daemon) join(ctx context.Context, address string) error {

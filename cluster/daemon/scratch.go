@@ -14,7 +14,6 @@ import (
 	"github.com/troupe-mr/troupe/actors/taskrunner"
 	"github.com/troupe-mr/troupe/internal/blob"
 	"github.com/troupe-mr/troupe/internal/identity"
-	"github.com/troupe-mr/troupe/internal/tasklog"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -94,18 +93,6 @@ func (s *scratch) launcher(authority *identity.Authority, log zerolog.Logger) ta
 		if order.Credentials, err = authority.ForTask(order.GetJob()); err != nil {
 			return nil, err
 		}
-		output := tasklog.NewWriter(order.GetJobDir(), messages.NodeOf(order.GetTracker()))
-		process, err := taskrunner.Command{Dir: order.GetLocalDir(), Output: output}.Launch(ctx, order)
-		if err != nil {
-			return nil, err
-		}
-		return &taskrunner.Process{Stream: process.Stream, Wait: func() error {
-			defer func() {
-				if err := output.Close(); err != nil {
-					log.Warn().Err(err).Str("job", order.GetJob()).Msg("could not store a task's log")
-				}
-			}()
-			return process.Wait()
-		}}, nil
+		return taskrunner.Command{Dir: order.GetLocalDir()}.LaunchLogged(ctx, order, order.GetJobDir(), log)
 	}
 }

@@ -18,7 +18,8 @@ import (
 
 func actorCommand() *cobra.Command {
 	var next bool
-	kill := clusterCommand("kill PATH|KIND", "Kill the actor at a path, or one of a kind", func(ctx context.Context, c call) error {
+	kinds := func(context.Context, call) []string { return client.ActorKinds()[1:] }
+	kill := clientCommand{use: "kill PATH|KIND", short: "Kill the actor at a path, or one of a kind", example: "  troupe actor kill ReduceTask --next", complete: kinds, run: func(ctx context.Context, c call) error {
 		if err := checkKinds(c.arg); err != nil && !strings.Contains(c.arg, "/") {
 			return err
 		}
@@ -29,10 +30,11 @@ func actorCommand() *cobra.Command {
 			return err
 		}
 		return console.Print(c.Printer, victim, console.Killed(victim))
-	})
+	}}.build()
 	kill.Long = kill.Short + ": " + strings.Join(client.ActorKinds()[1:], ", ") + ".\nIts node must have been started with --allow-faults."
 	kill.Flags().BoolVar(&next, "next", false, "wait until there is one of the kind")
-	return group("actor", "List and kill the actors of a cluster", clusterCommand("ls", "Show the living actors of every node and task process", listActors), kill)
+	list := clientCommand{use: "ls", short: "Show the living actors of every node and task process", example: "  troupe actor ls", run: listActors}.build()
+	return group("actor", "List and kill the actors of a cluster", list, kill)
 }
 
 // checkKinds refuses what cannot be killed from here.
@@ -58,15 +60,15 @@ func listActors(ctx context.Context, c call) error {
 		if a.Process == 0 {
 			process = "silent"
 		}
-		rows = append(rows, fmt.Sprintf("%s%s\t%s\t%s", strings.Repeat("  ", strings.Count(a.Path, "/")-1), a.Kind, process, a.Path))
+		rows = append(rows, fmt.Sprintf("%s%s\t%s\t%d\t%s", strings.Repeat("  ", strings.Count(a.Path, "/")-1), a.Kind, process, a.Restarts, a.Path))
 	}
-	return errors.Join(console.Print(c.Printer, actors, table("KIND\tPROCESS\tPATH", rows)), err)
+	return errors.Join(console.Print(c.Printer, actors, table("KIND\tPROCESS\tRESTARTS\tPATH", rows)), err)
 }
 
 func chaosCommand() *cobra.Command {
 	var chaos client.Chaos
 	var duration time.Duration
-	command := clusterCommand("chaos", "Keep killing the actors of a cluster", func(ctx context.Context, c call) error {
+	command := clientCommand{use: "chaos", short: "Keep killing the actors of a cluster", example: "  troupe chaos --interval 500ms --duration 1m", run: func(ctx context.Context, c call) error {
 		if chaos.Interval < time.Millisecond || duration < 0 {
 			return cli.Usage(errors.New("want an --interval of at least 1ms, and a --duration that is not negative"))
 		} else if err := checkKinds(chaos.Kinds...); err != nil {
@@ -87,7 +89,7 @@ func chaosCommand() *cobra.Command {
 			fmt.Fprintf(os.Stderr, "chaos with --seed %d; actors killed: %d\n", chaos.Seed, kills)
 		}
 		return err
-	})
+	}}.build()
 	s := command.Flags()
 	s.Uint64Var(&chaos.Seed, "seed", rand.Uint64N(1e6), "fixes the kinds that are aimed at, and the pauses (default: any)")
 	s.Lookup("seed").DefValue = "0"

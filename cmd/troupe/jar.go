@@ -33,6 +33,9 @@ Options, each with one dash or two:
 
 With neither, it reads standard input, and on a terminal is a console.
 
+Example:
+  troupe run -e "create table words (word string); tunnel upload words.csv words; read words 10"
+
 Statements:
 %s
 Options:
@@ -47,38 +50,44 @@ func addProjectFlag(flags *console.Flags) {
 }
 
 func jarCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "jar", Short: "Run a job of a Go program as MaxCompute runs a jar's", DisableFlagParsing: true,
-		RunE: func(command *cobra.Command, line []string) error {
-			flags := odps.NewJarFlags()
-			addProjectFlag(flags.Flags)
-			rest, err := flags.Parse(line)
-			if err != nil {
-				return err
-			} else if flags.Help {
-				fmt.Print(jarUsage, flags.Usage())
-				return nil
-			}
-			shell := &odps.Shell{Options: flags.Options, Out: os.Stdout}
-			flags.Options.ConfFiles = nil // the shell has them
-			return shell.RunJar(command.Context(), flags, rest[0], rest[1:])
-		},
+	return jobCommand(&cobra.Command{Use: "jar", Short: "Run a job of a Go program as MaxCompute runs a jar's"}, func() *console.Flags { return jarFlags().Flags }, runJar)
+}
+
+func jarFlags() *odps.JarFlags {
+	flags := odps.NewJarFlags()
+	addProjectFlag(flags.Flags)
+	return flags
+}
+
+func runJar(ctx context.Context, line []string) error {
+	flags := jarFlags()
+	rest, err := flags.Parse(line)
+	if err != nil {
+		return err
+	} else if flags.Help {
+		fmt.Print(jarUsage, flags.Usage())
+		return nil
 	}
+	shell := &odps.Shell{Options: flags.Options, Out: os.Stdout}
+	flags.Options.ConfFiles = nil // the shell has them
+	return shell.RunJar(ctx, flags, rest[0], rest[1:])
 }
 
 func runCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "run", Short: "Run MaxCompute's statements: jar, resources, tables and tunnel", DisableFlagParsing: true,
-		RunE: func(command *cobra.Command, line []string) error { return runStatements(command.Context(), line) },
-	}
+	return jobCommand(&cobra.Command{Use: "run", Short: "Run MaxCompute's statements: jar, resources, tables and tunnel"}, func() *console.Flags { return runFlags(new(string)) }, runStatements)
+}
+
+func runFlags(statements *string) *console.Flags {
+	flags := console.NewFlags("troupe run", func(s *pflag.FlagSet) { s.StringVarP(statements, "execute", "e", "", "run these `statements`") })
+	addProjectFlag(flags)
+	return flags
 }
 
 func runStatements(ctx context.Context, line []string) error {
 	var statements string
-	flags := console.NewFlags("troupe run", func(s *pflag.FlagSet) { s.StringVarP(&statements, "execute", "e", "", "run these `statements`") })
-	addProjectFlag(flags)
+	flags := runFlags(&statements)
 	files, err := flags.Parse(line)
-	shell := &odps.Shell{Options: flags.Options, Forwarded: odps.Forwarded(flags.Set), Out: os.Stdout}
+	shell := &odps.Shell{Options: flags.Options, Forwarded: odps.Forwarded(flags.Set), Out: os.Stdout, JSON: flags.JSON}
 	inline := flags.Set.Changed("execute")
 	switch {
 	case err != nil:
@@ -86,6 +95,8 @@ func runStatements(ctx context.Context, line []string) error {
 	case flags.Help:
 		fmt.Printf(runUsage, odps.Usage(""), flags.Usage())
 		return nil
+	case flags.Explain || flags.Replaying():
+		return cli.Usage(errors.New("the other statements would still run; give --explain or --replay to one jar statement, or to troupe jar"))
 	case len(files) > 1 || len(files) > 0 && inline:
 		return cli.Usage(errors.New("name one file, or give the statements in quotes after -e"))
 	case inline:

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
+
+	"github.com/troupe-mr/troupe/client/console"
+	"github.com/troupe-mr/troupe/internal/version"
 
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-mr/troupe/actors/taskprocess"
 	"github.com/troupe-mr/troupe/internal/cli"
-	"github.com/troupe-mr/troupe/internal/identity"
 	"github.com/troupe-mr/troupe/internal/streaming"
 )
 
@@ -21,9 +24,36 @@ func main() {
 	os.Exit(cli.Main("troupe", run))
 }
 
+const about = `Troupe runs MapReduce jobs, in Go or as scripts, on this machine or on a cluster.
+
+Results go to standard output, and progress to standard error. The exit status is
+0 for success, 1 for a failure, 2 for a wrong command line and 130 for an interrupt.`
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use: "troupe", Long: about, Version: version.Troupe(), SilenceUsage: true, SilenceErrors: true,
+		Example: "  troupe new myjob\n  troupe streaming -input logs -output counts -mapper \"cut -f1\" -reducer \"uniq -c\"\n  troupe ui",
+	}
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	section("Run jobs:", newCommand(), streamingCommand(), jarCommand(), runCommand())
+	section("See what they do:", jobGroup(), uiCommand())
+	section("Run a cluster:", keygenCommand(), nodeCommand(), nodesCommand(), healthCommand(), actorCommand(), chaosCommand())
+	root.AddCommand(versionCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(troupe completion bash)"
+	}
+	return root
+}
+
 func run(ctx context.Context) error {
-	root := &cobra.Command{Use: "troupe", Short: "Troupe runs MapReduce jobs on a cluster", SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(streamingCommand(), jarCommand(), runCommand(), keygenCommand(), nodeCommand(), healthCommand(), nodesCommand(), jobCommand(), actorCommand(), chaosCommand())
+	root := rootCommand()
 	args := os.Args[1:]
 	if command, _, err := root.Find(args); err == nil && !command.DisableFlagParsing {
 		command.InheritedFlags() // merges them into its own
@@ -41,18 +71,16 @@ func run(ctx context.Context) error {
 }
 
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, Example: commands[0].Example, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
 	command.AddCommand(commands...)
 	return command
 }
 
-func keygenCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "keygen", Short: "Print a new cluster secret", Args: cobra.NoArgs,
-		Example: "  (umask 077; troupe keygen > secret)",
-		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Println(identity.NewSecret())
-			return err
-		},
-	}
+func versionCommand() *cobra.Command {
+	return plainCommand(&cobra.Command{
+		Use: "version", Short: "Print the release", Args: cobra.NoArgs, Example: "  troupe version --json",
+	}, func(context.Context, []string) (console.Fields, string, error) {
+		platform := runtime.GOOS + "/" + runtime.GOARCH
+		return console.Fields{"version": version.Troupe(), "go": runtime.Version(), "platform": platform}, fmt.Sprintln("troupe", version.Troupe(), runtime.Version(), platform), nil
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -24,18 +23,20 @@ Options, each with one dash or two:
 `
 
 func streamingCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "streaming", Short: "Run a Hadoop Streaming job", DisableFlagParsing: true,
-		RunE: func(command *cobra.Command, line []string) error { return stream(command.Context(), line) },
-	}
+	return jobCommand(&cobra.Command{Use: "streaming", Short: "Run a Hadoop Streaming job"}, func() *console.Flags {
+		flags, _ := streamingFlags()
+		return flags
+	}, stream)
+}
+
+func streamingFlags() (flags *console.Flags, hadoop *streaming.Flags) {
+	flags = console.NewFlags("troupe streaming", func(s *pflag.FlagSet) { hadoop = streaming.NewFlags(s) })
+	flags.Set.Lookup("max-bad-records").Hidden, flags.Set.Lookup("program").Hidden = true, true
+	return flags, hadoop
 }
 
 func stream(ctx context.Context, line []string) error {
-	var hadoop *streaming.Flags
-	flags := console.NewFlags("troupe streaming", func(s *pflag.FlagSet) {
-		hadoop = streaming.NewFlags(s)
-	})
-	flags.Set.Lookup("max-bad-records").Hidden, flags.Set.Lookup("program").Hidden = true, true
+	flags, hadoop := streamingFlags()
 	rest, err := flags.Parse(streaming.Respell(flags.Set, line))
 	switch {
 	case err != nil:
@@ -43,6 +44,9 @@ func stream(ctx context.Context, line []string) error {
 	case flags.Help || hadoop.Usage:
 		fmt.Print(streamingUsage, flags.Usage())
 		return nil
+	case flags.Replaying():
+		flags.Options.ConfFiles = append(flags.Options.ConfFiles, hadoop.ConfFiles...)
+		return flags.Replay(ctx, streaming.Load)
 	case len(rest) > 0:
 		return cli.Usage(fmt.Errorf("%q belongs to no option; put a command and its arguments in quotes, as in -mapper \"python3 map.py\", and commas between the paths of -files", rest[0]))
 	}
@@ -51,7 +55,7 @@ func stream(ctx context.Context, line []string) error {
 	}
 	flags.Options.ConfFiles = append(flags.Options.ConfFiles, hadoop.ConfFiles...)
 	flags.Options.Local, flags.Verbose = flags.Options.Local || hadoop.JobTracker == "local", flags.Verbose || hadoop.Debug
-	log := cli.Logger(zerolog.WarnLevel)
+	log := console.Logger()
 	job := &streaming.Job{Options: hadoop.Options, LibJars: hadoop.LibJars, Warn: func(line string) { log.Warn().Msg(line) }}
 	return flags.WithClient(ctx, func(c *client.Client) error {
 		// Hadoop's local mode has no background either.

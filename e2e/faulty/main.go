@@ -10,13 +10,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/troupe-mr/troupe/mr"
 )
 
 func main() {
-	mr.Main(mr.Define("Obey", obey), mr.Define("HotKey", hotKey), mr.Define("Lookup", lookup), mr.Define("Fickle", fickle))
+	mr.Main(mr.Define("Obey", obey), mr.Define("HotKey", hotKey), mr.Define("Lookup", lookup), mr.Define("Fickle", fickle), mr.Define("Group", group))
 }
 
 // obey copies its input, and does what some lines say. It signals to the test through files in a directory.
@@ -30,6 +31,9 @@ func obey(p *mr.Plan) {
 }
 
 func act(order, signals string, progress func()) error {
+	if text, ok := strings.CutPrefix(order, "say "); ok {
+		fmt.Println(text)
+	}
 	switch order {
 	case "panic":
 		panic("told to panic")
@@ -46,6 +50,15 @@ func act(order, signals string, progress func()) error {
 		if os.Mkdir(filepath.Join(signals, "stalled"), 0o700) == nil {
 			return wait(signals)
 		}
+	case "fail once":
+		if os.Mkdir(filepath.Join(signals, "failed"), 0o700) == nil {
+			return errors.New("told to fail <b>once</b>")
+		}
+	case "need a quick node":
+		if os.Getenv("UNSOUND") != "" {
+			time.Sleep(1500 * time.Millisecond)
+		}
+		time.Sleep(150 * time.Millisecond)
 	case "dawdle":
 		for range 40 {
 			progress()
@@ -118,5 +131,25 @@ func lookup(p *mr.Plan) {
 	mr.Map(mr.Lines(p, in), func(_ int64, line []byte, out *mr.Out[[]byte, []byte]) error {
 		out.Emit(line, table.Get())
 		return nil
+	}).WriteText(out)
+}
+
+// group counts equal lines in its reducers, which obey them. With -Dlopsided=true, nine in ten go to one.
+func group(p *mr.Plan) {
+	in, out, signals := p.Arg("in"), p.Arg("out"), p.Arg("signals")
+	lines := mr.Map(mr.Lines(p, in), func(_ int64, line []byte, out *mr.Out[string, mr.None]) error {
+		out.Emit(string(line), mr.None{})
+		return nil
+	})
+	if p.Conf("lopsided", "") == "true" {
+		lines = lines.PartitionBy(func(key string, partitions int) int { return max(int(key[len(key)-1]-'0')-8, 0) % partitions })
+	}
+	mr.Reduce(lines, func(line string, values *mr.Values[mr.None], out *mr.Out[string, int]) error {
+		n := 0
+		for range values.All() {
+			n++
+		}
+		out.Emit(line, n)
+		return act(line, signals, out.Progress)
 	}).WriteText(out)
 }

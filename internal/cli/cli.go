@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
 	"github.com/troupe-mr/troupe/internal/config"
@@ -73,12 +72,6 @@ func Respell(flags *pflag.FlagSet, line []string) []string {
 		respelt[i] = word
 	}
 	return respelt
-}
-
-// Logger returns a logger for people, on standard error.
-func Logger(level zerolog.Level) zerolog.Logger {
-	w := zerolog.ConsoleWriter{Out: os.Stderr, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}
-	return zerolog.New(w).Level(level)
 }
 
 // Size is an option that holds a number of bytes.

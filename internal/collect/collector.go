@@ -147,6 +147,9 @@ func (c *Collector) Finish(ctx context.Context, path string) (sizeBytes int64, e
 		if err := c.mergeRuns(ctx); err != nil {
 			return 0, err
 		}
+		if !combiningPays {
+			c.config.Merger.RewrittenBytes.Add(c.file.Size())
+		}
 	}
 	return c.file.Size(), os.Rename(c.file.os.Name(), path)
 }

@@ -24,3 +24,11 @@ func Home(given string) (home string, err error) {
 	}
 	return storage.Resolve(home)
 }
+
+// LocalHome returns where embedded jobs keep their locks and histories: the home, or if that is on other storage, the default one.
+func LocalHome(home string) (string, error) {
+	if storage.IsLocal(home) {
+		return home, nil
+	}
+	return DefaultHome()
+}

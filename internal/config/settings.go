@@ -49,7 +49,7 @@ type Settings struct {
 	CompressOutput bool
 	OutputCodec    *compression.Codec
 
-	Scribble, FailFirstAttempt bool
+	Profile, Scribble, FailFirstAttempt bool
 
 	Formats
 	Streaming
@@ -58,18 +58,21 @@ type Settings struct {
 
 // The names that other packages set.
 const (
-	Maps             = "mapreduce.job.maps"
-	Reduces          = "mapreduce.job.reduces"
-	MaxSplitSize     = "mapreduce.input.fileinputformat.split.maxsize"
-	SortMB           = "mapreduce.task.io.sort.mb"
-	MaxRecordSize    = "troupe.record.max.size"
-	RefuseWideText   = "troupe.input.refuse.utf16"
-	TaskTimeout      = "mapreduce.task.timeout"
-	MaxBadRecords    = "troupe.bad.records.max"
-	outputCodec      = "mapreduce.output.fileoutputformat.compress.codec"
-	recursive        = "mapreduce.input.fileinputformat.input.dir.recursive"
-	Scribble         = "troupe.test.scribble"
-	FailFirstAttempt = "troupe.test.fail.first.attempt"
+	Maps              = "mapreduce.job.maps"
+	Reduces           = "mapreduce.job.reduces"
+	MaxSplitSize      = "mapreduce.input.fileinputformat.split.maxsize"
+	SortMB            = "mapreduce.task.io.sort.mb"
+	MaxRecordSize     = "troupe.record.max.size"
+	RefuseWideText    = "troupe.input.refuse.utf16"
+	TaskTimeout       = "mapreduce.task.timeout"
+	MaxBadRecords     = "troupe.bad.records.max"
+	outputCodec       = "mapreduce.output.fileoutputformat.compress.codec"
+	recursive         = "mapreduce.input.fileinputformat.input.dir.recursive"
+	Profile           = "troupe.task.profile"
+	MaxMapAttempts    = "mapreduce.map.maxattempts"
+	MaxReduceAttempts = "mapreduce.reduce.maxattempts"
+	Scribble          = "troupe.test.scribble"
+	FailFirstAttempt  = "troupe.test.fail.first.attempt"
 )
 
 type setting struct {
@@ -133,9 +136,9 @@ var engineTable = []setting{
 		field(integer(1, math.MaxInt32), func(s *Settings) *int { return &s.ReadTimeoutMillis })},
 	{"mapreduce.job.reduce.slowstart.completedmaps", "mapred.reduce.slowstart.completed.maps", "0.05", "The share of its producers that finish before a reducer starts. It also waits until none of them needs a slot.",
 		field(number(0, 1), func(s *Settings) *float64 { return &s.SlowStartShare })},
-	{"mapreduce.map.maxattempts", "mapred.map.max.attempts", "4", "Failed attempts of one map task that fail the job.",
+	{MaxMapAttempts, "mapred.map.max.attempts", "4", "Failed attempts of one map task that fail the job.",
 		field(integer(1, 1000), func(s *Settings) *int { return &s.MaxMapAttempts })},
-	{"mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts", "4", "Failed attempts of one reduce task that fail the job.",
+	{MaxReduceAttempts, "mapred.reduce.max.attempts", "4", "Failed attempts of one reduce task that fail the job.",
 		field(integer(1, 1000), func(s *Settings) *int { return &s.MaxReduceAttempts })},
 	{TaskTimeout, "mapred.task.timeout", "600000", "Milliseconds without progress after which an attempt fails. 0 sets no limit.",
 		field(integer(0, math.MaxInt), func(s *Settings) *int { return &s.TaskTimeoutMillis })},
@@ -147,6 +150,8 @@ var engineTable = []setting{
 		field(integer(1, math.MaxInt32), func(s *Settings) *int { return &s.MaxFailuresPerTracker })},
 	{MaxBadRecords, "", "0", "Input records that the job may reject, as `--max-bad-records`.",
 		field(integer(0, math.MaxInt), func(s *Settings) *int { return &s.MaxBadRecords })},
+	{Profile, "", "false", "Have each attempt store a CPU profile in the job's directory. `--profile` sets it, and collects them.",
+		field(boolean, func(s *Settings) *bool { return &s.Profile })},
 	{"mapreduce.output.textoutputformat.separator", "mapred.textoutputformat.separator", "\t", "What stands between the columns of text output.",
 		field(text, func(s *Settings) *string { return &s.Separator })},
 	{"mapreduce.output.fileoutputformat.compress", "mapred.output.compress", "false", "Compress the output.",

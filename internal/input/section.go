@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"sync/atomic"
 
 	"github.com/troupe-mr/troupe/internal/compression"
 	"github.com/troupe-mr/troupe/internal/failure"
@@ -24,6 +25,8 @@ type Section struct {
 	// Size is the size of the file as it is stored.
 	Size   int64
 	Listed *messages.Section
+	// ReadBytes counts what has been read of the file.
+	ReadBytes atomic.Int64
 
 	file      storage.File
 	readError error
@@ -78,7 +81,7 @@ func (s *Section) Seekable() bool { return compression.OfFile(s.Path) == nil }
 // ReadAt reads the file as it is stored.
 func (s *Section) ReadAt(b []byte, offset int64) (int, error) {
 	n, err := s.file.ReadAt(b, offset)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if s.ReadBytes.Add(int64(n)); err != nil && !errors.Is(err, io.EOF) {
 		s.readError = err
 	}
 	return n, err

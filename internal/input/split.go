@@ -13,7 +13,11 @@ const (
 	compressedWeight = 4
 )
 
-func (f File) weight() int64 {
+// Splits reports whether several tasks can share the file, in a format that is or is not splittable.
+func (f File) Splits(splittable bool) bool { return splittable && compression.OfFile(f.Path) == nil }
+
+// Weight estimates the work of reading the file, in bytes of plain input.
+func (f File) Weight() int64 {
 	if compression.OfFile(f.Path) != nil {
 		return f.Size*compressedWeight + openWeight
 	}
@@ -23,7 +27,7 @@ func (f File) weight() int64 {
 // Weight estimates the work of reading files, in bytes of plain input.
 func Weight(files []File) (total int64) {
 	for _, f := range files {
-		total += f.weight()
+		total += f.Weight()
 	}
 	return max(total-openWeight, 0) // a split opens its first file anyway
 }
@@ -50,11 +54,11 @@ func Cut(files []File, splittable bool, splitWeight int64) []*messages.Split {
 		}
 	}
 	for _, f := range files {
-		if !splittable || compression.OfFile(f.Path) != nil || f.Size == 0 {
-			if room < f.weight()/2 {
+		if !f.Splits(splittable) || f.Size == 0 {
+			if room < f.Weight()/2 {
 				next()
 			}
-			add(f.Whole(), f.weight())
+			add(f.Whole(), f.Weight())
 			continue
 		}
 		for start := int64(0); start < f.Size; {
@@ -86,15 +90,15 @@ func Windows(files []File, splittable bool, count int) *messages.Split {
 	split := &messages.Split{}
 	at := stride / 2 // from the start of the current file
 	for _, f := range files {
-		if at < f.weight() && (!splittable || compression.OfFile(f.Path) != nil) {
+		if at < f.Weight() && !f.Splits(splittable) {
 			split.Sections = append(split.Sections, f.section(0, min(headBytes, f.Size)))
-			at += (f.weight() - at + stride - 1) / stride * stride
+			at += (f.Weight() - at + stride - 1) / stride * stride
 		}
-		for ; at < f.weight(); at += stride {
+		for ; at < f.Weight(); at += stride {
 			start := max(min(at, f.Size-windowBytes), 0)
 			split.Sections = append(split.Sections, f.section(start, min(start+windowBytes, f.Size)))
 		}
-		at -= f.weight()
+		at -= f.Weight()
 	}
 	return split
 }

@@ -6,8 +6,10 @@
 //	job.splitmetainfo  where each split is in job.split
 //	job.outcome        publish or abort, written once
 //	job.published      every output has been published
+//	job.history        what is shown of the job once it has ended
 //	resources/HASH     the files that an embedded job's tasks read
 //	logs/              what a cluster job's tasks printed
+//	profiles/          the CPU profiles of its attempts, if asked for
 package jobdir
 
 import (

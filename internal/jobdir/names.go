@@ -30,3 +30,6 @@ func Dir(home, job string) string { return storage.Join(Root(home), job) }
 func Scratch(localDir, job string) (string, bool) {
 	return filepath.Join(localDir, "troupe-"+job), ValidID(job)
 }
+
+// Profiles returns where the CPU profiles of a job's attempts are in its directory.
+func Profiles(dir string) string { return storage.Join(dir, "profiles") }

@@ -25,6 +25,7 @@ type attempt struct {
 	closed   bool
 	fetching bool
 	progress
+	sighting
 }
 
 func (a *attempt) id() *messages.AttemptID { return a.launch.GetAttempt() }
@@ -64,6 +65,7 @@ func (m *Machine) launch(t *task, on *tracker) {
 func (m *Machine) open(a *attempt) {
 	t, s := a.task, a.task.stage
 	m.launched++
+	a.span = &messages.Span{LaunchedUnixMs: m.NowUnixMs, Speculative: len(t.live) > 0}
 	a.sequence, a.on.attempts = m.launched, append(a.on.attempts, a)
 	t.attempts, t.live = max(t.attempts, a.id().GetNumber()+1), append(t.live, a)
 	s.running++
@@ -97,6 +99,7 @@ func (m *Machine) observe(a *attempt, status *messages.AttemptStatus) {
 	default:
 		a.setFetching(a.fetching && !status.GetFetched())
 		a.note(status)
+		m.sight(a, status.GetActivity())
 		if status.GetState() == messages.AttemptStatus_STATE_COMMIT_PENDING && t.granted == nil {
 			t.granted = a
 		}
@@ -132,7 +135,7 @@ func (m *Machine) close(a *attempt, status *messages.AttemptStatus) {
 	if status.GetState() == messages.AttemptStatus_STATE_SUCCEEDED {
 		t.stage.finished(a)
 	}
-	ended := &messages.EndedAttempt{Status: status, Tracker: a.on.name, Address: a.on.address}
+	ended := m.lastSighting(a, status)
 	m.record(t, ended)
 	m.account(t, ended)
 }
@@ -141,6 +144,7 @@ func (m *Machine) close(a *attempt, status *messages.AttemptStatus) {
 func (m *Machine) account(t *task, ended *messages.EndedAttempt) {
 	s, status, cause := t.stage, ended.GetStatus(), ended.GetStatus().GetFailure()
 	m.statusChanged = true
+	m.remember(ended)
 	m.counters.Add(counters.Tasks("Launched", s.input != nil), 1)
 	switch status.GetState() {
 	case messages.AttemptStatus_STATE_SUCCEEDED:
@@ -171,8 +175,9 @@ func (m *Machine) win(t *task, ended *messages.EndedAttempt) {
 	for _, size := range t.winner.GetLargestPartitions() {
 		on.inputBytes[partition{size.GetShuffle(), size.GetPartition()}] += size.GetBytes()
 	}
+	m.weigh(t.stage, t.winner.GetActivity(), former.GetActivity())
 	m.offer(t, former, on)
-	if !t.stage.samples() {
+	if !t.stage.Samples() {
 		m.rejected += counters.Find(t.winner.GetCounters(), counters.RejectedRecords) - counters.Find(former.GetCounters(), counters.RejectedRecords)
 	}
 	if limit := m.job.Settings.MaxBadRecords; m.rejected > int64(limit) {
@@ -204,6 +209,7 @@ func (m *Machine) failAtLimit(t *task, on string, cause *messages.Failure, times
 	failure := &messages.Failure{}
 	proto.Merge(failure, cause)
 	failure.Task, failure.Attempts = fmt.Sprintf("task %d of stage %q", t.index, t.stage.GetName()), times
+	failure.Attempt = &messages.AttemptID{Stage: t.stage.index, Task: t.index, Number: t.attempts - 1}
 	if m.job.Plan.GetCluster() != "" {
 		failure.Task += " on " + messages.NodeOf(on)
 	}

@@ -49,10 +49,10 @@ func (m *Machine) verdict(publish bool) *messages.Outcome {
 	for _, s := range m.stages {
 		publishes := publish && len(s.Targets(messages.Sink_KIND_OUTPUT)) > 0
 		for i := range s.tasks {
-			if !s.samples() {
+			if !s.Samples() {
 				total.AddUpTo(s.tasks[i].winner.GetCounters(), maxCounters)
 			}
-			if publishes {
+			if publishes && !s.tasks[i].skipped {
 				outcome.Winners = append(outcome.Winners, s.tasks[i].winner.GetAttempt())
 			}
 		}

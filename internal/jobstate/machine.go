@@ -23,6 +23,9 @@ type Effects []proto.Message
 
 // A Machine is the state of a job during one term.
 type Machine struct {
+	// NowUnixMs is for the caller to set before each event. It is only recorded: no decision depends on it.
+	NowUnixMs int64
+
 	job         *jobdir.Job
 	epoch, term int32
 	stages      []*stage
@@ -40,6 +43,12 @@ type Machine struct {
 	ticks, launched int
 	journal         journal
 	ending          ending
+
+	// records holds the ended attempts of all terms.
+	records       []*messages.AttemptRecord
+	failedAttempt *messages.AttemptID
+	// progressed says that bytes have been done since the last tick.
+	progressed bool
 
 	// These gather what the current event gives rise to.
 	effects                      Effects
@@ -114,7 +123,7 @@ func (m *Machine) settle() Effects {
 	m.sendOrders()
 	m.demand()
 	if m.statusChanged {
-		m.emit(m.status())
+		m.emit(m.Status())
 	}
 	effects := m.effects
 	m.effects, m.statusChanged = nil, false
@@ -139,15 +148,18 @@ func (m *Machine) demand() {
 	m.lastRunnable, m.taken, m.released, m.demandChanged = runnable, nil, nil, false
 }
 
-func (m *Machine) status() *messages.JobStatus {
+// Status returns the job's state, as its clients see it.
+func (m *Machine) Status() *messages.JobStatus {
 	plan := m.job.Plan
 	status := &messages.JobStatus{
 		Job: plan.GetJob(), State: messages.JobStatus_STATE_RUNNING, Name: plan.GetName(), User: plan.GetUser(),
-		SubmittedUnixMs: plan.GetSubmittedUnixMs(), Benched: slices.Clip(m.benched),
+		SubmittedUnixMs: plan.GetSubmittedUnixMs(), Benched: slices.Clip(m.benched), FailedAttempt: m.failedAttempt,
 	}
 	for _, s := range m.stages {
+		bytes, doneBytes := s.measure()
 		status.Stages = append(status.Stages, &messages.StageStatus{
 			Name: s.GetName(), Tasks: s.GetTasks(), Running: int32(s.running), Done: int32(s.done), FailedAttempts: int32(s.failedAttempts), Note: s.note,
+			Bytes: bytes, DoneBytes: doneBytes, Samples: s.Samples(),
 		})
 	}
 	if e := m.ending; e.over {

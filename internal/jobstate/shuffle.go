@@ -17,6 +17,7 @@ type shuffle struct {
 	// It means something once no producer is unwon.
 	generation uint64
 	unwon      int
+	wonBytes   int64
 	// needed says that a consumer has yet to fetch from it.
 	needed     bool
 	boundaries *messages.Boundaries

@@ -29,6 +29,8 @@ type stage struct {
 	note                            string
 	// wonAt is the length of the journal with its latest winner.
 	wonAt int
+	// These count input: that of its splits, of its winners, and what its live attempts have done.
+	splitBytes, wonBytes, liveBytes int64
 	pace
 }
 
@@ -42,7 +44,9 @@ type task struct {
 	stage *stage
 	index int32
 	// queued says that it is wanted and has no live attempt; done, that its winner stands.
-	queued, done                 bool
+	queued, done bool
+	// skipped says that a replay has no use for it.
+	skipped                      bool
 	attempts, failures, setbacks int32
 
 	live     []*attempt
@@ -68,6 +72,9 @@ func newGraph(job *jobdir.Job, splits []*messages.SplitMeta) (stages []*stage, s
 		} else {
 			s.splits, splits = splits[:spec.GetTasks()], splits[spec.GetTasks():]
 			s.maxAttempts, s.speculates = job.Settings.MaxMapAttempts, job.Settings.SpeculateMaps
+			for _, split := range s.splits {
+				s.splitBytes += split.GetInputBytes()
+			}
 		}
 		for t := range s.tasks {
 			s.tasks[t] = task{stage: s, index: int32(t)}
@@ -86,7 +93,25 @@ func newGraph(job *jobdir.Job, splits []*messages.SplitMeta) (stages []*stage, s
 			s.samplers = append(s.samplers, stages[i])
 		}
 	}
+	if replay := job.Plan.GetReplay(); replay != nil {
+		skipAllBut(&stages[replay.GetStage()].tasks[replay.GetTask()], stages)
+	}
 	return stages, shuffles
+}
+
+// skipAllBut leaves one task, and the stages on which it depends.
+func skipAllBut(kept *task, stages []*stage) {
+	needed := map[*stage]bool{}
+	for queue := slices.Concat(kept.stage.upstream, kept.stage.samplers); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !needed[s] {
+			needed[s], queue = true, slices.Concat(queue, s.upstream, s.samplers)
+		}
+	}
+	for _, s := range stages {
+		for i := range s.tasks {
+			s.tasks[i].skipped = &s.tasks[i] != kept && !needed[s]
+		}
+	}
 }
 
 func (s *stage) addUpstream(of *stage) {
@@ -102,8 +127,6 @@ func (s *stage) addUpstream(of *stage) {
 }
 
 func (s *stage) unfinished() bool { return s.done < len(s.tasks) }
-
-func (s *stage) samples() bool { return s.GetSinks()[0].GetKind() == messages.Sink_KIND_SAMPLE }
 
 // ready reports whether the stage's queued tasks may start. A consumer starts only when nothing upstream
 // needs a slot, so that it cannot take the last one from it. Samples count once no later term can replace them.
@@ -161,7 +184,7 @@ func (s *stage) take(on *tracker) *task {
 // A task that is queued again goes first, so that a job that cannot succeed fails soon.
 func (m *Machine) review(t *task) {
 	s := t.stage
-	if done := t.winner != nil && (s.samples() || !s.outdated(t.winner)); done != t.done {
+	if done := t.skipped || t.winner != nil && (s.Samples() || !s.outdated(t.winner)); done != t.done {
 		t.done, s.done, m.statusChanged = done, s.done+step(done), true
 	}
 	wanted := t.wanted()

@@ -15,7 +15,7 @@ import (
 const TickInterval = 500 * time.Millisecond
 
 const (
-	// Pulses come once a second and a heartbeat carries them on, so this much silence proves nothing.
+	// A heartbeat carries pulses on only once a second, so this much silence proves nothing.
 	reportingTicks = 5
 	// A straggler has worked for this long, and for this many times its stage's mean.
 	leastStragglerTicks, stragglerFactor = 10, 3
@@ -55,6 +55,7 @@ func (a *attempt) awaits(s *stage) bool {
 // Tick ends attempts that make no progress, finds stragglers, and frees slots for producers.
 func (m *Machine) Tick() Effects {
 	m.ticks++
+	m.statusChanged, m.progressed = m.progressed, false
 	m.forgive()
 	live := m.liveAttempts()
 	limit := m.job.Settings.TaskTimeoutMillis

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/troupe-mr/troupe/internal/diagnose"
+
 	"github.com/troupe-mr/troupe/internal/config"
 	"github.com/troupe-mr/troupe/internal/input"
 	"github.com/troupe-mr/troupe/messages"
@@ -72,6 +74,7 @@ func (l *Layout) cut(ctx context.Context, plan *messages.Plan, stage *messages.S
 		return err
 	}
 	var splits []*messages.Split
+	weight := input.Weight(listing.Files)
 	if spec := stage.GetInput(); spec.GetBareTasks() > 0 {
 		splits = bareSplits(spec.GetBareTasks())
 	} else if spec.GetCutting() != messages.Input_CUTTING_UNSPECIFIED || spec.GetLinesPerSplit() > 0 {
@@ -80,18 +83,18 @@ func (l *Layout) cut(ctx context.Context, plan *messages.Plan, stage *messages.S
 			output.Lazy = output.GetLazy() || output.GetOldNames() && len(listing.Files) == 0
 		}
 	} else {
-		splits, err = l.cutEvenly(spec, listing.Files, settings, slots)
+		splits, err = l.cutEvenly(spec, listing.Files, weight, settings, slots)
 	}
 	stage.Tasks = int32(len(splits))
-	plan.InputBytes += input.Weight(listing.Files)
+	plan.InputBytes += weight
+	plan.Advice = append(plan.Advice, diagnose.Files(listing.Files, stage.GetInput().GetSplittable(), slots)...)
 	l.Splits = append(l.Splits, splits...)
 	l.InputPlaces = append(l.InputPlaces, listing.Places...)
 	l.files[stage.GetFunction()] = listing.Files
 	return err
 }
 
-func (l *Layout) cutEvenly(spec *messages.Input, files []input.File, settings *config.Settings, slots int) ([]*messages.Split, error) {
-	weight := input.Weight(files)
+func (l *Layout) cutEvenly(spec *messages.Input, files []input.File, weight int64, settings *config.Settings, slots int) ([]*messages.Split, error) {
 	splitWeight := divideUp(weight, cmp.Or(int64(settings.Maps), taskCount(weight, slots, leastSplitBytes, mostSplitBytes)))
 	splitWeight = max(min(splitWeight, cmp.Or(settings.MaxSplitBytes, splitWeight)), settings.MinSplitBytes, 1)
 	if tasks := min(weight/splitWeight, splitBound(files, splitWeight)); tasks > MaxTasks-int64(len(l.Splits)) {

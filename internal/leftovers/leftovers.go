@@ -32,12 +32,8 @@ type Hold struct {
 	lockDir, jobDir, scratch string
 }
 
-// lockRoot is the home's own job directories, or for a home on other storage, the default home's.
 func lockRoot(home string) (string, error) {
-	if storage.IsLocal(home) {
-		return jobdir.Root(home), nil
-	}
-	home, err := config.DefaultHome()
+	home, err := config.LocalHome(home)
 	return jobdir.Root(home), err
 }
 

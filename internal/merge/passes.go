@@ -30,6 +30,8 @@ type Merger struct {
 
 	// Spilled counts the records written to temporary files.
 	Spilled atomic.Int64
+	// RewrittenBytes counts what has gone to disk once more because there was too much to merge at once.
+	RewrittenBytes atomic.Int64
 }
 
 // ToFile merges segments into a temporary file, whose records remember their origins.
@@ -59,6 +61,7 @@ func (m *Merger) ToFile(ctx context.Context, segments []Segment) (merged Segment
 		return Segment{}, err
 	}
 	m.Spilled.Add(w.Extent(0, 0).Records)
+	m.RewrittenBytes.Add(w.Size())
 	return Segment{Extent: w.Extent(0, 0), Path: file.Name(), Temporary: true}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/pulse"
@@ -57,6 +58,9 @@ type Stream struct {
 	memory   *arena.Arena
 	buffers  [][]byte
 	pulse    *pulse.Pulse
+
+	sizeBytes int64
+	readBytes atomic.Int64
 }
 
 // Open starts a merge. The caller must close it.
@@ -68,11 +72,27 @@ func (m *Merger) Open(segments []Segment) (*Stream, error) {
 			return nil, errors.Join(segment.blame(err), s.Close())
 		}
 		buffer := s.memory.Alloc(segment.ReaderBytes())
-		reader := run.NewReader(source, segment.Extent, buffer)
+		s.sizeBytes += segment.Size
+		reader := run.NewReader(countingReader{source, &s.readBytes}, segment.Extent, buffer)
 		reader.Origin = segment.Origin
 		s.readers, s.buffers = append(s.readers, reader), append(s.buffers, buffer)
 	}
 	return s, nil
+}
+
+type countingReader struct {
+	io.ReaderAt
+	count *atomic.Int64
+}
+
+func (r countingReader) ReadAt(b []byte, offset int64) (int, error) {
+	r.count.Add(int64(len(b)))
+	return r.ReaderAt.ReadAt(b, offset)
+}
+
+// Progress returns the share of the segments that has been read. Any goroutine may call it.
+func (s *Stream) Progress() float64 {
+	return float64(s.readBytes.Load()) / float64(max(s.sizeBytes, 1))
 }
 
 func (s *Stream) source(segment Segment) (io.ReaderAt, error) {

@@ -18,12 +18,28 @@ func printable(text string) string {
 // maxPadding keeps one long cell from widening every row.
 const maxPadding = 80
 
-// grid draws rows in a frame, with the first as a header.
-func grid(rows [][]string) string {
-	widths := make([]int, len(rows[0]))
-	for _, cells := range rows {
+const nullText = `\N`
+
+func cellText(cell *string) string {
+	if cell == nil {
+		return nullText
+	} else if *cell == nullText {
+		return strconv.Quote(nullText)
+	}
+	return printable(*cell)
+}
+
+// grid draws a table in a frame.
+func (a *answer) grid() string {
+	header := newTable()
+	header.add(a.Columns...)
+	var rows [][]string
+	widths := make([]int, len(a.Columns))
+	for _, row := range append(header.Rows, a.Rows...) {
+		cells := make([]string, len(row))
+		rows = append(rows, cells)
 		for i := range cells {
-			cells[i] = printable(cells[i])
+			cells[i] = cellText(row[i])
 			widths[i] = min(max(widths[i], utf8.RuneCountInString(cells[i])), maxPadding)
 		}
 	}
@@ -42,5 +58,5 @@ func grid(rows [][]string) string {
 		}
 		text.WriteString("|\n")
 	}
-	return text.String() + rule
+	return text.String() + rule + "\n"
 }

@@ -37,12 +37,12 @@ func (c call) addResource(ctx context.Context) error {
 	}
 }
 
-func resourceGrid(resources ...*warehouse.Resource) string {
-	rows := [][]string{{"name", "type", "owner", "modified", "size", "source", "comment"}}
+func resourceTable(resources ...*warehouse.Resource) *answer {
+	table := newTable("name", "type", "owner", "modified", "size", "source", "comment")
 	for _, r := range resources {
-		rows = append(rows, []string{r.Name, string(r.Kind), r.Owner, r.Modified.UTC().Format(time.DateTime), strconv.FormatInt(r.Size, 10), r.Source, r.Comment})
+		table.add(r.Name, string(r.Kind), r.Owner, r.Modified.UTC().Format(time.DateTime), strconv.FormatInt(r.Size, 10), r.Source, r.Comment)
 	}
-	return grid(rows)
+	return table
 }
 
 func (c call) listResources(ctx context.Context) error {
@@ -62,7 +62,8 @@ func (c call) listResources(ctx context.Context) error {
 			listed = append(listed, r)
 		}
 	}
-	return c.say(fmt.Sprintf("%s\n%d resources", resourceGrid(listed...), len(listed)))
+	table := resourceTable(listed...)
+	return c.tell(table, fmt.Sprintf("%s%d resources\n", table.grid(), len(listed)))
 }
 
 func (c call) describeResource(ctx context.Context) error {
@@ -70,7 +71,8 @@ func (c call) describeResource(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.say(resourceGrid(r))
+	table := resourceTable(r)
+	return c.tell(table, table.grid())
 }
 
 func (c call) getResource(ctx context.Context) error {

@@ -22,6 +22,8 @@ type Shell struct {
 	Options   client.Options
 	Forwarded []string
 	Out       io.Writer
+	// JSON has each statement print one line of JSON.
+	JSON bool
 
 	opened *warehouse.Warehouse
 }
@@ -56,11 +58,6 @@ type call struct {
 	*Shell
 	w     *warehouse.Warehouse
 	parts []string
-}
-
-func (c call) say(text string) error {
-	_, err := io.WriteString(c.Out, text+"\n")
-	return err
 }
 
 type form struct {

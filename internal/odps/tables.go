@@ -74,10 +74,10 @@ func (c call) alterTable(ctx context.Context) error {
 
 func (c call) showTables(ctx context.Context) error {
 	names, err := c.w.Tables(ctx)
-	for _, name := range names {
-		err = cmp.Or(err, c.say(name))
+	if err != nil {
+		return err
 	}
-	return err
+	return c.list(names)
 }
 
 func (c call) showPartitions(ctx context.Context) error {
@@ -88,14 +88,18 @@ func (c call) showPartitions(ctx context.Context) error {
 		return fmt.Errorf("the table %s has no partition columns", s.Table)
 	}
 	dirs, err := c.w.Dirs(ctx, s)
+	if err != nil {
+		return err
+	}
+	var names []string
 	for _, dir := range dirs {
 		pairs := s.PartitionOf(dir)
 		for i, value := range pairs {
-			pairs[i] = s.Partitions[i].Name + "=" + printable(value)
+			pairs[i] = s.Partitions[i].Name + "=" + value
 		}
-		err = cmp.Or(err, c.say(strings.Join(pairs, "/")))
+		names = append(names, strings.Join(pairs, "/"))
 	}
-	return err
+	return c.list(names)
 }
 
 func (c call) describeTable(ctx context.Context) error {
@@ -111,11 +115,12 @@ func (c call) describeTable(ctx context.Context) error {
 	for _, file := range files {
 		size += file.Size
 	}
-	rows := [][]string{{"column", "type", "partition"}}
+	table := newTable("column", "type", "partition")
 	for i, column := range s.All() {
-		rows = append(rows, []string{column.Name, column.Type.String(), strconv.FormatBool(i >= len(s.Columns))})
+		table.add(column.Name, column.Type.String(), strconv.FormatBool(i >= len(s.Columns)))
 	}
-	return c.say(fmt.Sprintf("Table: %s\nLocation: %s\nSize: %d\n%s", s.Reference(), s.Dir, size, grid(rows)))
+	table.Message = fmt.Sprintf("Table: %s\nLocation: %s\nSize: %d", s.Reference(), s.Dir, size)
+	return c.tell(table, table.Message+"\n"+table.grid())
 }
 
 var errEnough = errors.New("enough rows")
@@ -135,26 +140,24 @@ func (c call) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows := [][]string{columns.Names()}
+	table := newTable(columns.Names()...)
 	err = c.w.Scan(ctx, s, columns, func(values []row.Value) error {
-		if len(rows) > limit {
+		if table.More = len(table.Rows) == limit; table.More {
 			return errEnough
 		}
-		texts := make([]string, len(values))
+		cells := make([]*string, len(values))
 		for i, v := range values {
-			if texts[i] = `\N`; !v.Null {
-				if texts[i] = string(columns[i].Type.AppendText(nil, v)); texts[i] == `\N` {
-					texts[i] = strconv.Quote(texts[i])
-				}
+			if !v.Null {
+				cells[i] = new(string(columns[i].Type.AppendText(nil, v)))
 			}
 		}
-		rows = append(rows, texts)
+		table.Rows = append(table.Rows, cells)
 		return nil
 	})
 	if errors.Is(err, errEnough) {
-		return c.say(fmt.Sprintf("%s\nThese are the first %d rows; tunnel download gives them all.", grid(rows), limit))
+		return c.tell(table, fmt.Sprintf("%sThese are the first %d rows; tunnel download gives them all.\n", table.grid(), limit))
 	} else if err != nil {
 		return err
 	}
-	return c.say(grid(rows))
+	return c.tell(table, table.grid())
 }

@@ -45,6 +45,16 @@ func installed(pattern string) (string, error) {
 // DuckDB returns the path of its shell.
 func DuckDB() (string, error) { return installed("duckdb/bin/duckdb") }
 
+// Chromium returns the path of a browser.
+func Chromium() (string, error) {
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("chromium %w, and install it from your system's packages", ErrNotInstalled)
+}
+
 // Ports returns the first of n free ports in a row, each with the one 10,000 above it free
 // too. They lie below the range that the kernel gives out, so they stay free.
 func Ports(n int) int {

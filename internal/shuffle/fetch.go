@@ -120,6 +120,7 @@ func (in *Inbox) copyToDisk(fill filler, segment *merge.Segment) error {
 		return err
 	}
 	segment.Path, segment.Temporary = file.Name(), true
+	in.merger.RewrittenBytes.Add(segment.Size)
 	buffer := in.merger.Memory.Alloc(run.WriterBytes)
 	defer in.merger.Memory.Free(buffer)
 	for left := segment.Size; left > 0 && err == nil; left -= int64(len(buffer)) {

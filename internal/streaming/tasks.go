@@ -70,16 +70,18 @@ func (t *run) cause(err error) error {
 // reduce runs the reducer even without input, and then drops what it prints, as Hadoop does.
 func (t *run) reduce(to sink) error {
 	t.identity = t.identify(nil)
-	w, record := t.newWire(), new(writable.Record)
-	return t.ReadGroups(func(groups *task.Groups) error {
+	w, record, hotKey := t.newWire(), new(writable.Record), ""
+	return t.ReadGroups(func(*task.Groups) string { return hotKey }, func(groups *task.Groups) error {
 		more := groups.NextKey()
 		if !more {
 			to = func(*writable.Record) error { return nil }
 		}
 		err := t.apply(&t.reducer, func(to sink) error {
 			for ; more && !t.Stopped(); more = groups.NextKey() {
-				for groups.NextValue() {
-					w.decode(groups.Key, groups.Value, record)
+				for n := 1; groups.NextValue(); n++ {
+					if w.decode(groups.Key, groups.Value, record); n == task.HotRecords {
+						hotKey = failure.Quote(w.keyText(record))
+					}
 					if err := to(record); err != nil {
 						return err
 					}

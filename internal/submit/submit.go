@@ -2,8 +2,12 @@
 package submit
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/internal/commit"
 	"github.com/troupe-mr/troupe/internal/jobdir"
@@ -12,19 +16,30 @@ import (
 	"github.com/troupe-mr/troupe/messages"
 )
 
-// Stage fixes the job's splits and reducers, writes its directory and claims its outputs.
-// Claims come last, so that the directory always tells what there is to give back.
-func Stage(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterInfo) error {
-	home := cluster.GetHome()
-	fixed, err := layout.Fix(ctx, job.Plan, job.Settings, max(cluster.Slots(), 1))
-	if err != nil {
-		return err
-	}
+// LayOut fixes a job's splits and reducers. A replay's draft says for how many slots.
+func LayOut(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterInfo) (*layout.Layout, error) {
+	plan := job.Plan
 	workDir, err := os.Getwd()
 	if err != nil {
+		return nil, err
+	}
+	slots := cmp.Or(int(plan.GetDraft().GetSlots()), max(cluster.Slots(), 1))
+	plan.Draft = &messages.Draft{Plan: proto.CloneOf(plan), Slots: int32(slots), WorkDir: workDir}
+	fixed, err := layout.Fix(ctx, plan, job.Settings, slots)
+	if id, stages := plan.GetReplay(), plan.GetStages(); err == nil && id != nil && (int(id.GetStage()) >= len(stages) || id.GetTask() >= stages[id.GetStage()].GetTasks()) {
+		return nil, errors.New("the input has changed so much that the job no longer has that task; run the job again")
+	}
+	return fixed, err
+}
+
+// Stage lays a job out, writes its directory and claims its outputs.
+// Claims come last, so that the directory always tells what there is to give back.
+func Stage(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterInfo) error {
+	fixed, err := LayOut(ctx, job, cluster)
+	if err != nil {
 		return err
 	}
-	protected := []commit.Protected{{What: "the home", Location: home}, {What: "the working directory", Location: workDir}}
+	protected := []commit.Protected{{What: "the home", Location: cluster.GetHome()}, {What: "the working directory", Location: job.Plan.GetDraft().GetWorkDir()}}
 	for _, resource := range job.Plan.GetResources() {
 		if resource.Path, err = storage.Resolve(resource.GetPath()); err != nil {
 			return err

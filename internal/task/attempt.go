@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/commit"
@@ -57,6 +60,11 @@ type Attempt struct {
 	largest     []*messages.PartitionSize
 	fingerprint uint64
 
+	activity activity
+	// summary holds the fields of its Activity that are known only at its end.
+	summary *messages.Activity
+	profile *bytes.Buffer
+
 	note    atomic.Pointer[string]
 	stopped atomic.Bool
 	err     error
@@ -73,7 +81,10 @@ func (a *Attempt) Run(ctx context.Context) error {
 	if a.Job.Settings.FailFirstAttempt && a.ID.GetTask() == 0 && a.ID.GetNumber() == 0 {
 		a.Fail(errors.New("failed on purpose, as " + config.FailFirstAttempt + " asks"))
 	}
-	return cmp.Or(a.Err(), os.RemoveAll(a.dir))
+	if a.Err() == nil && a.NeedsCommit() {
+		a.activity.enter(messages.Activity_Phase_KIND_COMMIT)
+	}
+	return cmp.Or(a.Err(), a.storeProfile(), os.RemoveAll(a.dir))
 }
 
 // Context ends when the attempt is killed.
@@ -157,10 +168,14 @@ func (a *Attempt) Succeeded() *messages.AttemptStatus {
 	}
 	for _, merger := range a.mergers {
 		total.Add(counters.SpilledRecords, merger.Spilled.Load())
+		a.summary.RewrittenBytes += merger.RewrittenBytes.Load()
 	}
+	proto.Merge(a.summary, a.Activity())
+	a.summary.DoneBytes = a.summary.GetInputBytes()
 	total.Add(counters.CPUMilliseconds, (cpuTime() - a.cpuAtStart).Milliseconds())
 	return &messages.AttemptStatus{
 		Attempt: a.ID, State: messages.AttemptStatus_STATE_SUCCEEDED, Counters: total.List(), Sample: a.sample, LargestPartitions: a.largest, Fingerprint: a.fingerprint,
+		Activity: a.summary,
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/troupe-mr/troupe/messages"
+
 	"github.com/troupe-mr/troupe/internal/counters"
 	"github.com/troupe-mr/troupe/internal/pulse"
 	"github.com/troupe-mr/troupe/internal/run"
@@ -28,7 +30,15 @@ type Groups struct {
 	scribble bool
 	pulse    *pulse.Pulse
 	original []byte
+
+	// passed counts the records before the current group.
+	passed int64
+	// large, if set, is called at the end of each group of at least HotRecords.
+	large func(records int64)
 }
+
+// HotRecords is the least that a key must have to be named as a hot one.
+const HotRecords = 10_000
 
 // NewGroups groups records by their whole keys.
 func (a *Attempt) NewGroups(source run.Iterator) *Groups {
@@ -43,6 +53,10 @@ func (g *Groups) NextKey() bool {
 	for g.inGroup {
 		g.NextValue()
 	}
+	records := g.handedOut() - g.passed
+	if g.passed += records; records >= HotRecords && g.large != nil {
+		g.large(records)
+	}
 	if g.scribble {
 		Scribble(g.Key)
 		g.Key = nil
@@ -55,6 +69,13 @@ func (g *Groups) NextKey() bool {
 		g.original = bytes.Clone(g.Key)
 	}
 	return true
+}
+
+func (g *Groups) handedOut() int64 {
+	if g.unread {
+		return g.Records - 1
+	}
+	return g.Records
 }
 
 // KeyChanged reports whether Key has been written to. It looks only when scribbling.
@@ -118,13 +139,22 @@ func (a *Attempt) Inbox() *shuffle.Inbox {
 	return a.inbox
 }
 
-// ReadGroups streams the last merge of a reduce task's input into read.
-func (a *Attempt) ReadGroups(read func(*Groups) error) error {
+// ReadGroups streams the last merge of a reduce task's input into read. ShowKey names a large group, at its end.
+func (a *Attempt) ReadGroups(showKey func(*Groups) string, read func(*Groups) error) error {
+	a.activity.enter(messages.Activity_Phase_KIND_MERGE)
 	stream, err := a.Inbox().Open(a.ctx)
 	if err != nil {
 		return err
 	}
+	inputBytes := *a.Inbox().Counters().Cell(counters.ReduceShuffleBytes)
+	a.activity.enter(messages.Activity_Phase_KIND_REDUCE)
+	a.activity.measure(inputBytes, func() int64 { return int64(stream.Progress() * float64(inputBytes)) })
 	groups := a.NewGroups(stream)
+	groups.large = func(records int64) {
+		if records > a.summary.GetHotKeyRecords() {
+			a.summary.HotKey, a.summary.HotKeyRecords = showKey(groups), records
+		}
+	}
 	err = read(groups)
 	if groups.Err() != nil {
 		err = groups.Err()
@@ -132,5 +162,6 @@ func (a *Attempt) ReadGroups(read func(*Groups) error) error {
 	}
 	a.Counters.Add(counters.ReduceInputGroups, groups.Count)
 	a.Counters.Add(counters.ReduceInputRecords, groups.Records)
+	a.summary.InputRecords = groups.Records
 	return errors.Join(err, stream.Close())
 }

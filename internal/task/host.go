@@ -47,6 +47,12 @@ func (h *Host) Prepare(ctx context.Context, order *messages.RunAttempt) (*Attemp
 	a := &Attempt{
 		Job: h.job, ID: id, Stage: h.job.Plan.GetStages()[id.GetStage()], Memory: h.memory, Counters: counters.Set{},
 		order: order, program: h.program, source: h.source, dir: filepath.Join(order.GetLocalDir(), id.Name()), cpuAtStart: cpuTime(),
+		activity: activity{born: time.Now()}, summary: &messages.Activity{ShuffledBytes: map[int32]int64{}},
+	}
+	if a.startProfile(); a.Stage.ReadsShuffle() {
+		a.activity.enter(messages.Activity_Phase_KIND_COPY)
+	} else {
+		a.activity.enter(messages.Activity_Phase_KIND_MAP)
 	}
 	a.budget = divideMemory(int(order.GetMemoryBytes()), h.job.Plan, a.Stage)
 	if h.job.Settings.MaxBadRecords > 0 && !a.Stage.ReadsShuffle() {

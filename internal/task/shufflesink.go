@@ -104,7 +104,9 @@ func (w *ShuffleWriter) finish(sink *messages.Sink) error {
 	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !os.IsExist(err) {
 		return err
 	}
+	a.activity.enter(messages.Activity_Phase_KIND_MERGE)
 	sizeBytes, err := w.collector.Finish(a.ctx, path)
+	a.summary.ShuffledBytes[sink.GetTarget()] += sizeBytes
 	if err == nil {
 		a.largest = append(a.largest, w.largestPartitions(sink.GetTarget())...)
 		a.fingerprint = a.fingerprint*31 + w.collector.Fingerprint()

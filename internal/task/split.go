@@ -22,12 +22,15 @@ func (a *Attempt) ReadSections(read func(*input.Section) (records int64, err err
 	}
 	a.Counters.Add(counters.InputSplitBytes, meta.GetLength())
 	a.Counters.Add(counters.BytesRead, meta.GetInputBytes())
-	total := a.Counters.Cell(counters.MapInputRecords)
+	total, passedBytes := a.Counters.Cell(counters.MapInputRecords), int64(0)
 	for _, listed := range split.GetSections() {
 		a.InputFile = listed.GetPath()
 		err := input.Read(a.ctx, listed, func(section *input.Section) error {
+			before, after := passedBytes, passedBytes+listed.GetEnd()-listed.GetStart()
+			a.activity.measure(meta.GetInputBytes(), func() int64 { return min(before+section.ReadBytes.Load(), after) })
 			records, err := read(section)
 			*total += records
+			passedBytes, a.summary.InputRecords = after, *total
 			return err
 		})
 		if err != nil {

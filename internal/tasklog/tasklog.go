@@ -1,4 +1,4 @@
-// Package tasklog keeps what a cluster's task processes print in their job's directory,
+// Package tasklog keeps what task processes print beside their job's history,
 // where it outlives the node. Object stores cannot append, so a log is a series of pieces.
 package tasklog
 
@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"strings"
 	"sync"
 	"time"
@@ -36,7 +35,10 @@ type Writer struct {
 	pending, tail    []byte
 	written, dropped int
 	pieces           int
-	timer            *time.Timer // not nil while a piece is due
+	// heading names the attempt, until it has printed something.
+	heading string
+	midLine bool
+	timer   *time.Timer // not nil while a piece is due
 }
 
 // NewWriter returns the log of a process on a node.
@@ -44,9 +46,26 @@ func NewWriter(jobDir, node string) *Writer {
 	return &Writer{dir: dirOf(jobDir), name: node + "-" + strings.ToLower(rand.Text()[:6])}
 }
 
+// Begin says whose output follows.
+func (w *Writer) Begin(attempt string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.heading = "--- attempt " + attempt + "\n"
+}
+
 func (w *Writer) Write(b []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.heading != "" && w.midLine {
+		w.heading = "\n" + w.heading
+	}
+	w.add([]byte(w.heading))
+	w.add(b)
+	w.heading, w.midLine = "", !bytes.HasSuffix(b, []byte("\n"))
+	return len(b), nil
+}
+
+func (w *Writer) add(b []byte) {
 	n := min(len(b), headBytes-w.written)
 	w.pending, w.tail, w.written = append(w.pending, b[:n]...), append(w.tail, b[n:]...), w.written+n
 	if over := len(w.tail) - tailBytes; over > 0 {
@@ -56,7 +75,6 @@ func (w *Writer) Write(b []byte) (int, error) {
 		// A piece that cannot be stored must not fail the task.
 		w.timer = time.AfterFunc(min(firstDelay*time.Duration(w.pieces+1), maxDelay), func() { _ = w.store() })
 	}
-	return len(b), nil
 }
 
 func (w *Writer) store() error {
@@ -96,26 +114,21 @@ func (w *Writer) Close() error {
 	return w.store()
 }
 
-// Copy writes a job's logs so far, each under the name of its node and process.
-func Copy(ctx context.Context, out io.Writer, jobDir string) error {
+// Read passes on a job's logs so far, piece by piece. A process is named after its node.
+func Read(ctx context.Context, jobDir string, each func(process string, piece []byte) error) error {
 	store, err := storage.For(jobDir)
 	if err != nil {
 		return err
 	}
 	entries, err := storage.ListIfAny(ctx, store, dirOf(jobDir))
-	last := ""
 	for _, entry := range entries {
 		dot := strings.LastIndexByte(entry.Name, '.')
 		if err != nil || dot <= 0 || entry.Name[0] == '.' {
 			continue
 		}
-		if process := entry.Name[:dot]; process != last {
-			last = process
-			fmt.Fprintf(out, "==> %s <==\n", process)
-		}
 		var piece []byte
 		if piece, err = storage.ReadFile(ctx, store, storage.Join(dirOf(jobDir), entry.Name)); err == nil {
-			_, err = out.Write(piece)
+			err = each(entry.Name[:dot], piece)
 		}
 	}
 	return err

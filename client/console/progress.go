@@ -1,0 +1,143 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"github.com/troupe-mr/troupe/client"
+)
+
+const (
+	// A job that is over at once shows no progress.
+	barDelay = 300 * time.Millisecond
+	// Plain lines come further apart as the job goes on, so that a long one does not flood its log.
+	leastLineInterval, mostLineInterval = time.Second, time.Minute
+	mostBarCells                        = 40
+)
+
+// A Progress shows a job while it runs: in bars if standard error is a terminal, and otherwise in plain lines.
+type Progress struct {
+	quiet, announce, terminal bool
+	began, printed            time.Time
+
+	// showing guards what is printed. It is taken before mu, which the bars take to draw themselves.
+	showing  sync.Mutex
+	stopped  bool
+	status   client.Status
+	lastLine string
+	bars     []*mpb.Bar
+
+	mu     sync.Mutex
+	gauges []gauge
+}
+
+// NewProgress returns one that must be stopped. With announce set it first prints the job's id.
+func (p *Printer) NewProgress(announce bool) *Progress {
+	terminal := term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"
+	return &Progress{quiet: p.Quiet, announce: announce, terminal: terminal, began: time.Now(), printed: time.Now()}
+}
+
+// Update takes the job's latest status.
+func (p *Progress) Update(s client.Status) {
+	p.showing.Lock()
+	defer p.showing.Unlock()
+	now := time.Now()
+	p.mu.Lock()
+	stages := inOrder(s.Stages)
+	if p.status = s; len(p.gauges) != len(s.Stages) {
+		p.gauges = make([]gauge, len(s.Stages))
+	}
+	for i, stage := range stages {
+		p.gauges[i].update(stage, now)
+	}
+	p.mu.Unlock()
+	if p.announce && !p.quiet {
+		fmt.Fprintln(&stderr, "following job", s.ShortID())
+	}
+	switch p.announce = false; {
+	case p.quiet || p.stopped || s.State != client.Running:
+	case p.terminal && p.bars == nil && now.Sub(p.began) >= barDelay:
+		p.addBars(stages)
+	case !p.terminal && now.Sub(p.printed) >= min(max(now.Sub(p.began)/10, leastLineInterval), mostLineInterval):
+		p.printLine(now)
+	}
+}
+
+func (p *Progress) printLine(now time.Time) {
+	var stages []string
+	for _, g := range p.gauges {
+		stages = append(stages, strings.Join(strings.Fields(fmt.Sprint(g.Name, " ", g.percent(), " ", g.amount(), " ", g.speed(), " ", g.left(), " ", g.remarks())), " "))
+	}
+	if line := strings.Join(append(stages, benched(p.status)...), "; "); line != p.lastLine {
+		p.printed, p.lastLine = now, line
+		fmt.Fprintln(&stderr, line)
+	}
+}
+
+func (p *Progress) addBars(stages []client.StageStatus) {
+	screen := stderr.join()
+	for i, stage := range stages {
+		latest := func() gauge {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return p.gauges[i]
+		}
+		column := func(text func(gauge) string, width int) decor.Decorator {
+			return decor.Any(func(decor.Statistics) string { return text(latest()) }, decor.WC{W: width, C: decor.DSyncSpace})
+		}
+		fill := mpb.BarFillerFunc(func(w io.Writer, at decor.Statistics) error {
+			_, err := io.WriteString(w, latest().bar(min(at.AvailableWidth, mostBarCells)))
+			return err
+		})
+		bar, err := screen.Add(0, fill, mpb.PrependDecorators(decor.Name(stage.Name, decor.WCSyncWidthR)), mpb.AppendDecorators(
+			column(gauge.percent, 4), column(gauge.amount, 18), column(gauge.speed, 10), column(gauge.left, 12),
+			decor.Any(func(decor.Statistics) string { return "  " + latest().remarks() }, decor.WCSyncWidthR)))
+		if err == nil {
+			p.bars = append(p.bars, bar)
+		}
+	}
+	if p.bars == nil {
+		stderr.leave()
+	}
+}
+
+// Stop leaves the bars as they stand, and returns the last status.
+func (p *Progress) Stop() client.Status {
+	p.showing.Lock()
+	defer p.showing.Unlock()
+	p.stopped = true
+	for _, bar := range p.bars {
+		bar.Abort(false)
+	}
+	if p.bars != nil {
+		stderr.leave()
+	}
+	return p.status
+}
+
+// inOrder puts the stages that sample first, as they run first.
+func inOrder(stages []client.StageStatus) (ordered []client.StageStatus) {
+	for _, samples := range []bool{true, false} {
+		for _, stage := range stages {
+			if stage.Samples == samples {
+				ordered = append(ordered, stage)
+			}
+		}
+	}
+	return ordered
+}
+
+func benched(s client.Status) (notes []string) {
+	for _, node := range s.Benched {
+		notes = append(notes, "benched "+node)
+	}
+	return notes
+}
