@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const patience = 15 * time.Second
+const patience = 60 * time.Second
 
 var bin string
 

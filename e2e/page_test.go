@@ -29,7 +29,7 @@ func TestThePageFollowsARunningJob(t *testing.T) {
 	c.write("in", "fail once\nsay "+markup+"\nwait\n"+numbered(10_000)+strings.Repeat("<i>hot</i>\n", 90_000))
 	job := waitingJob{signals: t.TempDir()}
 	job.process = c.start("faulty", "group", "in", "out", job.signals, "-Dmapreduce.job.name="+markup, "-Dmapreduce.job.maps=6", "--reducers=4",
-		"-Dfs.s3a.secret.key=hunter2", "-Ddatabase=postgres://me:hunter2@db/x")
+		"-Dmapreduce.reduce.speculative=false", "-Dfs.s3a.secret.key=hunter2", "-Ddatabase=postgres://me:hunter2@db/x")
 	job.awaitAttempts(1)
 	b.shows(markup, "running", "1 failed")
 	b.photograph("jobs")
@@ -67,6 +67,7 @@ func TestThePageFollowsARunningJob(t *testing.T) {
 	b.do(chromedp.MouseClickXY(x, y))
 	b.shows("told to fail <b>once</b>")
 	b.photograph("timeline")
+	equal(t, b.eval(`document.querySelectorAll(".callout").length`), "1")
 
 	base := b.url[:strings.LastIndex(b.url[:len(b.url)-1], "/")]
 	for _, path := range []string{"/", "/api/jobs", "/" + strings.Repeat("A", 26) + "/api/jobs"} {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,26 +21,31 @@ import (
 
 func TestProgressIsBarsOnATerminalAndLinesElsewhere(t *testing.T) {
 	u := newUser(t)
-	u.write("in", "say hello\n"+"stall once"+"\n")
+	u.write("in", "say hello\nstall once\n")
 	signals := t.TempDir()
 	job := waitingJob{signals: signals, process: &process{t: t}}
 	job.Cmd = exec.CommandContext(t.Context(), filepath.Join(bin, "faulty"), "obey", "in", "out", signals, "-Dmapreduce.input.fileinputformat.split.maxsize=10", "--slots=1")
-	job.Dir, job.Env = u.dir, append(u.env, "TERM=xterm", "NO_COLOR=")
+	job.Dir, job.Env = u.dir, append(slices.Clip(u.env), "TERM=xterm", "NO_COLOR=")
 	terminal, err := pty.StartWithSize(job.Cmd, &pty.Winsize{Rows: 24, Cols: 120})
 	check(t, err)
 	defer terminal.Close()
 	go func() { _, _ = io.Copy(&job.stderr, terminal) }()
 	shows := func(p *process, pattern string) {
 		t.Helper()
+		defer func() {
+			if t.Failed() {
+				t.Logf("%q", &p.stderr)
+			}
+		}()
 		eventually(t, "it shows "+pattern, func() bool { return regexp.MustCompile(pattern).MatchString(p.stderr.String()) })
 	}
 	shows(job.process, `map .*━.*─.* \d\d% +\d+ B of 21 B .* 1/3`)
 	job.proceed()
 	job.expect(0)
-	shows(job.process, `(?s)hello.*reduce .*━.* 100% .* done +1/1.*Obey succeeded`)
+	shows(job.process, `(?s)hello.*sort .*━.* 100% .* done +1/1.*Obey succeeded`)
 
 	plain := u.startWaiting("--overwrite")
-	shows(plain.process, `map \d+% \d B of 5 B.* 0/1; reduce 0% waiting 0/1\n`)
+	shows(plain.process, `map \d+% \d B of 5 B.* 0/1; sort 0% waiting 0/1\n`)
 	plain.proceed()
 	if plain.expect(0); strings.Contains(plain.stderr.String(), "\x1b") {
 		t.Errorf("%q", &plain.stderr)
@@ -66,7 +72,7 @@ func TestEveryCommandHasAnExampleAndJSON(t *testing.T) {
 		}
 		for line := range strings.Lines(u.start("troupe", append(append([]string{"__complete"}, path...), "")...).expect(0)) {
 			if name, _, ok := strings.Cut(line, "\t"); ok && name != "help" && name != "completion" {
-				visit(append(path[:len(path):len(path)], name)...)
+				visit(append(slices.Clip(path), name)...)
 			}
 		}
 	}

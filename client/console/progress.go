@@ -42,13 +42,31 @@ type Progress struct {
 // NewProgress returns one that must be stopped. With announce set it first prints the job's id.
 func (p *Printer) NewProgress(announce bool) *Progress {
 	terminal := term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"
-	return &Progress{quiet: p.Quiet, announce: announce, terminal: terminal, began: time.Now(), printed: time.Now()}
+	progress := &Progress{quiet: p.Quiet, announce: announce, terminal: terminal, began: time.Now(), printed: time.Now()}
+	time.AfterFunc(barDelay, progress.tick)
+	return progress
+}
+
+// tick keeps the rates true of a job that has no news.
+func (p *Progress) tick() {
+	p.showing.Lock()
+	defer p.showing.Unlock()
+	if p.status.ID != "" {
+		p.show(p.status)
+	}
+	if !p.stopped {
+		time.AfterFunc(time.Second, p.tick)
+	}
 }
 
 // Update takes the job's latest status.
 func (p *Progress) Update(s client.Status) {
 	p.showing.Lock()
 	defer p.showing.Unlock()
+	p.show(s)
+}
+
+func (p *Progress) show(s client.Status) {
 	now := time.Now()
 	p.mu.Lock()
 	stages := inOrder(s.Stages)

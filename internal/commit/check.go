@@ -96,46 +96,6 @@ func writtenByJob(entry storage.Info) bool {
 	return !entry.Dir && (partName.MatchString(name) || name == successFile || name == ".DS_Store")
 }
 
-// CheckUnclaimed returns ErrHeld if a job is writing to a directory.
-func CheckUnclaimed(ctx context.Context, dir string) error {
-	store, err := storage.For(dir)
-	if err != nil {
-		return err
-	}
-	staging := newStaging("", &messages.Output{Path: dir})
-	entries, err := storage.ListIfAny(ctx, store, staging.dir())
-	if len(entries) > 0 {
-		return fmt.Errorf("%s %w; wait for it or kill it, and only if it is gone for good remove %s", dir, ErrHeld, staging.dir())
-	}
-	return err
-}
-
-// StagedIn returns the directories for which a directory has staging.
-func StagedIn(entries []storage.Info) (names []string) {
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name, stagingSuffix); ok && strings.HasPrefix(name, ".") {
-			names = append(names, name[1:])
-		}
-	}
-	return names
-}
-
-// CheckSettled returns an error if a directory is missing because a commit has moved it aside.
-func CheckSettled(ctx context.Context, dir string) error {
-	store, err := storage.For(dir)
-	if err != nil {
-		return err
-	}
-	staging := newStaging("", &messages.Output{Path: dir}).dir()
-	jobs, err := storage.ListIfAny(ctx, store, staging)
-	for _, job := range jobs {
-		if aside, _ := storage.Exists(ctx, store, storage.Join(staging, job.Name, "old")); job.Dir && aside {
-			return fmt.Errorf("%s is being replaced by the job %s; try again once that has ended", dir, job.Name)
-		}
-	}
-	return err
-}
-
 // replaced reports whether a file of an old output goes when the new one comes.
 func replaced(output *messages.Output, entry storage.Info) bool {
 	return writtenByJob(entry) || output.GetTable() && entry.Name != SchemaFile && entry.Name != storage.CommittingFile

@@ -5,7 +5,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/troupe-mr/troupe/internal/human"
@@ -28,6 +27,7 @@ const (
 	// Less than this takes no time worth a remark.
 	leastBytes  = 8 << 20
 	leastLostMs = 2000
+	noiseMs     = 50
 	// A reducer is skewed, and a node slow, at this many times the others.
 	factor = 3
 )
@@ -116,60 +116,6 @@ func skew(stage *messages.Stage, tasks []*messages.Activity) *messages.Advice {
 	return &messages.Advice{Kind: SkewedPartition, Text: fmt.Sprintf(
 		"task %d of stage %q has %s of the input: %s, where the others have %s each. Check the partitioner, or choose a key with more values.",
 		task, stage.GetName(), percent(most, total), human.Size(most), human.Size(others))}
-}
-
-// work is what some attempts have got through, and in what time. Waiting for maps or a commit does not count.
-type work struct{ attempts, bytes, ms int64 }
-
-func (w work) plus(other work) work {
-	return work{w.attempts + other.attempts, w.bytes + other.bytes, w.ms + other.ms}
-}
-
-func workOf(a *messages.AttemptRecord) work {
-	activity := a.GetActivity()
-	from, to := int64(-1), a.GetSpan().GetEndedUnixMs()-a.GetSpan().GetBegunUnixMs()
-	for _, phase := range activity.GetPhases() {
-		if kind := phase.GetKind(); kind == messages.Activity_Phase_KIND_COMMIT {
-			to = phase.GetFromMs()
-		} else if kind != messages.Activity_Phase_KIND_COPY && from < 0 {
-			from = phase.GetFromMs()
-		}
-	}
-	if from < 0 || a.GetState() == messages.AttemptStatus_STATE_FAILED {
-		return work{}
-	}
-	w := work{1, max(activity.GetDoneBytes(), 1), max(to-from, 0)}
-	if a.GetState() != messages.AttemptStatus_STATE_SUCCEEDED {
-		w.attempts = 2 // that it did not finish is evidence enough
-	}
-	return w
-}
-
-// slowNode compares each node with the others at the same stage. One slow task may be the data's doing.
-func slowNode(byStage [][]*messages.AttemptRecord) *messages.Advice {
-	took, due := map[string]work{}, map[string]int64{}
-	for _, attempts := range byStage {
-		var all work
-		byNode := map[string]work{}
-		for _, a := range attempts {
-			all, byNode[a.GetNode()] = all.plus(workOf(a)), byNode[a.GetNode()].plus(workOf(a))
-		}
-		for node, w := range byNode {
-			if all.bytes > w.bytes {
-				took[node] = took[node].plus(w)
-				due[node] += int64(float64(all.ms-w.ms) / float64(all.bytes-w.bytes) * float64(w.bytes))
-			}
-		}
-	}
-	var advice *messages.Advice
-	mostLost := int64(leastLostMs)
-	for _, node := range slices.Sorted(maps.Keys(took)) {
-		if w := took[node]; w.attempts >= 2 && w.ms >= factor*due[node] && w.ms-due[node] >= mostLost {
-			mostLost, advice = w.ms-due[node], &messages.Advice{Kind: SlowNode, Text: fmt.Sprintf(
-				"%s took %.1f s over work that the other nodes do in %.1f s. Check its load, its disk and its --slots.", node, float64(w.ms)/1000, float64(due[node])/1000)}
-		}
-	}
-	return advice
 }
 
 func spills(settings *config.Settings, winners []*messages.Activity) *messages.Advice {

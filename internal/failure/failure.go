@@ -92,7 +92,7 @@ func panicStack() string {
 		frame, more = frames.Next()
 		engine := inEngine(frame.Function)
 		engineFault = engineFault || engine && stack.Len() == 0
-		if !strings.HasPrefix(frame.Function, "runtime.") && (!engine || engineFault) {
+		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "sync.(*WaitGroup).Go") && (!engine || engineFault) {
 			fmt.Fprintf(&stack, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
 		}
 	}

@@ -3,6 +3,7 @@ package odps
 import (
 	"encoding/json"
 	"io"
+	"strings"
 )
 
 // An answer is what a statement prints as JSON.
@@ -36,9 +37,9 @@ func (c call) tell(a *answer, text string) error {
 func (c call) say(message string) error { return c.tell(&answer{Message: message}, message+"\n") }
 
 func (c call) list(names []string) error {
-	text := ""
+	var text strings.Builder
 	for _, name := range names {
-		text += printable(name) + "\n"
+		text.WriteString(printable(name) + "\n")
 	}
-	return c.tell(&answer{Names: append([]string{}, names...)}, text)
+	return c.tell(&answer{Names: append([]string{}, names...)}, text.String())
 }

@@ -74,7 +74,7 @@ func holdsClasses(file *storage.Stream) bool {
 // driver returns the first program that runs on this machine.
 func (s *search) driver(programs []*program) (*program, error) {
 	for _, p := range programs {
-		if submit.RunsHere(p.path) {
+		if submit.Platform(p.info) == submit.Here {
 			return p, nil
 		}
 	}

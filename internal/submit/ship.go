@@ -54,6 +54,9 @@ func store(ctx context.Context, dir string, resource *messages.Resource) (string
 	return blob.Store(ctx, dir, packed.Name())
 }
 
+// Here is this machine's platform.
+const Here = runtime.GOOS + "/" + runtime.GOARCH
+
 // Platform returns what a program is built for, as linux/amd64.
 func Platform(info *buildinfo.BuildInfo) string {
 	built := map[string]string{}
@@ -66,7 +69,7 @@ func Platform(info *buildinfo.BuildInfo) string {
 // RunsHere reports whether a file is a Go program for this machine.
 func RunsHere(executable string) bool {
 	info, err := buildinfo.ReadFile(executable)
-	return err == nil && Platform(info) == runtime.GOOS+"/"+runtime.GOARCH
+	return err == nil && Platform(info) == Here
 }
 
 func checkPlatform(executable string, cluster *messages.ClusterInfo) error {

@@ -33,7 +33,7 @@ export function attemptsTab(panel) {
     show(slowest, job.attempts.toSorted((a, b) => b.to - b.from - (a.to - a.from)).slice(0, listedAttempts), (listed) => [
       h("h2", {}, `Longest first${of(job.attempts)}`),
       table(["Attempt", "Stage", "Node", "State", ">Time", "Phases", ">Input", ">Records"], listed.map((a) => [
-        h("code", {}, label(job.status, a)), job.stages[a.stage].name, a.node, stateOf(a), duration(a.to - a.from), phasesOf(a), size(a.bytes), count(a.records),
+        h("code", {}, label(job.status, a)), job.stages[a.stage].name, a.node, stateOf(a), duration(a.to - a.from), phasesOf(a), a.bytes > 0 && size(a.bytes), a.state === "succeeded" && count(a.records),
       ])),
     ]);
   };

@@ -14,8 +14,8 @@ export function duration(ms) {
   const seconds = Math.round(ms / 1000), minutes = Math.floor(seconds / 60);
   if (ms < 1000) return `${Math.max(Math.round(ms), 0)} ms`;
   if (seconds < 60) return `${Number((ms / 1000).toFixed(ms < 10000 ? 2 : 1))} s`;
-  if (minutes < 60) return `${minutes} min ${seconds % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const text = minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return text.replace(/ 0 \w+$/, "");
 }
 
 export const moment = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
