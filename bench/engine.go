@@ -35,8 +35,8 @@ func troupe(name string, options ...string) engine {
 	}}
 }
 
-func embedded(name string) engine {
-	return troupe(name, "--local", "--home", filepath.Join(*dir, "home"), "--memory", cmp.Or(*memory, "0"))
+func embedded(name string, options ...string) engine {
+	return troupe(name, append(options, "--local", "--home", filepath.Join(*dir, "home"), "--memory", cmp.Or(*memory, "0"))...)
 }
 
 func peer(name string) engine {

@@ -24,7 +24,7 @@ const (
 )
 
 func benchFaults(ctx context.Context) error {
-	in, err := generated("sort", (*sizesMB)[0])
+	in, err := generated("sort", workload.Plain, (*sizesMB)[0])
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,9 @@ const peerScript = "bench/peers/run"
 
 var (
 	workloads = pflag.StringSlice("workloads", workload.Names, "what to run")
+	shapes    = pflag.StringSlice("shapes", []string{string(workload.Plain)}, fmt.Sprint("of the input, of ", workload.Shapes, ", or all for all but the first"))
 	peers     = pflag.StringSlice("peers", []string{"duckdb"}, "of duckdb, hadoop, spark and coreutils")
-	also      = pflag.StringSlice("also", []string{"cluster"}, "other ways to run Troupe, of cluster, s3 and hdfs; they need make services")
+	also      = pflag.StringSlice("also", []string{"cluster"}, "other ways to run Troupe, of cluster, one-slot, one-core, s3 and hdfs")
 	sizesMB   = pflag.Float64Slice("mb", []float64{1000, 0.1}, "sizes of the input")
 	seed      = pflag.Uint64("seed", 1, "of the input")
 	runs      = pflag.Int("runs", 5, "of each engine; the median counts")
@@ -31,7 +32,9 @@ var (
 	faults    = pflag.Bool("faults", false, "time recovery and the leader at scale, in place of the workloads")
 	streaming = pflag.Bool("streaming", false, "time troupe streaming beside the shell's tools, in place of the Go jobs and their peers")
 	formats   = pflag.Bool("formats", false, "time aggregate over a table, CSV, JSON Lines and Parquet beside DuckDB, in place of the workloads")
-	dir       = pflag.String("dir", filepath.Join(os.TempDir(), "troupe-bench"), "keeps the inputs between runs")
+	storages  = pflag.Bool("storage", false, "time reading and writing S3 and HDFS beside their client libraries alone, in place of the workloads")
+	keep      = pflag.Bool("keep", true, "keep each input for the next run")
+	dir       = pflag.String("dir", filepath.Join(os.TempDir(), "troupe-bench"), "for inputs and outputs")
 )
 
 func main() {
@@ -42,6 +45,9 @@ func main() {
 func bench(ctx context.Context) error {
 	if *faults {
 		return benchFaults(ctx)
+	}
+	if *storages {
+		return benchStorage(ctx)
 	}
 	if *streaming {
 		return compareAll(ctx, streamingEngines(), slices.DeleteFunc(slices.Clone(*workloads), func(name string) bool { return !slices.Contains(streamingWorkloads, name) }))
@@ -67,11 +73,20 @@ func bench(ctx context.Context) error {
 }
 
 func compareAll(ctx context.Context, engines []engine, names []string) error {
-	fmt.Println("| Workload | MB | Engine | Seconds | Range | Peak MB | Time against troupe |\n|---|--:|---|--:|--:|--:|--:|")
+	wanted := workload.Shapes[1:]
+	if !slices.Contains(*shapes, "all") {
+		wanted = nil
+		for _, shape := range *shapes {
+			wanted = append(wanted, workload.Shape(shape))
+		}
+	}
+	fmt.Println("| Workload | Shape | MB | Engine | Seconds | Range | Peak MB | Time against troupe |\n|---|---|--:|---|--:|--:|--:|--:|")
 	for _, mb := range *sizesMB {
-		for _, name := range names {
-			if err := compare(ctx, engines, name, mb); err != nil {
-				return fmt.Errorf("%s on %g MB: %w", name, mb, err)
+		for _, shape := range wanted {
+			for _, name := range names {
+				if err := compare(ctx, engines, name, shape, mb); err != nil {
+					return fmt.Errorf("%s on %g MB of shape %s: %w", name, mb, shape, err)
+				}
 			}
 		}
 	}
@@ -79,25 +94,28 @@ func compareAll(ctx context.Context, engines []engine, names []string) error {
 }
 
 // generated returns a workload's input, generating it the first time.
-func generated(name string, mb float64) (string, error) {
-	path := filepath.Join(*dir, fmt.Sprintf("%s-%g-%d", strings.Replace(name, "sessions", "aggregate", 1), mb, *seed))
+func generated(name string, shape workload.Shape, mb float64) (string, error) {
+	path := filepath.Join(*dir, fmt.Sprintf("%s-%s-%g-%d", strings.Replace(name, "sessions", "aggregate", 1), shape, mb, *seed))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	if err := workload.Generate(name, path+".new", int64(mb*1e6), *seed); err != nil {
+	if err := shape.Generate(name, path+".new", int64(mb*1e6), *seed); err != nil {
 		return "", err
 	}
 	return path, os.Rename(path+".new", path)
 }
 
-func compare(ctx context.Context, engines []engine, name string, mb float64) error {
+func compare(ctx context.Context, engines []engine, name string, shape workload.Shape, mb float64) error {
 	extension := filepath.Ext(name)
-	in, err := generated(strings.TrimSuffix(name, extension), mb)
+	in, err := generated(strings.TrimSuffix(name, extension), shape, mb)
 	if err == nil && extension != "" {
 		in, err = converted(ctx, in, extension)
 	}
 	if err != nil {
 		return err
+	}
+	if !*keep {
+		defer os.RemoveAll(in)
 	}
 	engines = slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return e.name == "coreutils" && name != "sort" })
 	// The engines take turns, so that a slow minute of the machine's falls on all of them.
@@ -120,7 +138,7 @@ func compare(ctx context.Context, engines []engine, name string, mb float64) err
 	ours := summarize(timings[0])
 	for i, e := range engines {
 		s := summarize(timings[i])
-		fmt.Printf("| %s | %g | %s | %.3f | %.2f–%.2f | %d | %.2f× |\n", name, mb, e.name, s.median, s.least, s.most, s.peakBytes/1e6, s.median/ours.median)
+		fmt.Printf("| %s | %s | %g | %s | %.3f | %.2f–%.2f | %d | %.2f× |\n", name, shape, mb, e.name, s.median, s.least, s.most, s.peakBytes/1e6, s.median/ours.median)
 	}
 	return nil
 }

@@ -49,12 +49,20 @@ func (s *setting) start(ctx context.Context) ([]engine, error) {
 		switch name {
 		case "cluster":
 			e, err = s.startCluster(ctx, own, runtime.GOMAXPROCS(0))
+		case "one-slot":
+			e = embedded("troupe in one slot", "--slots=1")
+		case "one-core":
+			e = embedded("troupe on one core")
+			unpinned := e.command
+			e.command = func(workload, in, out string) []string {
+				return append([]string{"taskset", "-c", "0"}, unpinned(workload, in, out)...)
+			}
 		case "s3":
 			e, err = s.startStorage(ctx, name, own, services.StartS3)
 		case "hdfs":
 			e, err = s.startStorage(ctx, name, own, services.StartHDFS)
 		default:
-			err = errors.New("want cluster, s3 or hdfs")
+			err = errors.New("want cluster, one-slot, one-core, s3 or hdfs")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("--also %s: %w", name, err)
@@ -64,18 +72,15 @@ func (s *setting) start(ctx context.Context) ([]engine, error) {
 	return engines, nil
 }
 
-func (s *setting) startStorage(ctx context.Context, name, dir string, start func(context.Context, string) (*services.Storage, error)) (engine, error) {
-	server, err := start(ctx, dir)
+func (s *setting) startStorage(ctx context.Context, name, dir string, start starter) (engine, error) {
+	server, err := startServer(ctx, dir, start)
 	if err != nil {
 		return engine{}, err
 	}
 	s.stops = append(s.stops, server.Stop)
-	for variable, value := range server.Env {
-		err = errors.Join(err, os.Setenv(variable, value))
-	}
 	e := embedded("troupe on " + name)
 	e.root = server.URL
-	return e, err
+	return e, nil
 }
 
 // startCluster starts nodes of one slot, each named by its place in s.nodes.

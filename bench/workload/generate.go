@@ -3,107 +3,101 @@ package workload
 
 import (
 	"bufio"
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 
-	"github.com/troupe-mr/troupe/internal/storage"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/troupe-mr/troupe/internal/compression"
 )
 
 // Names lists the workloads. Each is a job of the examples program.
 var Names = []string{"wordcount", "sort", "aggregate", "sessions", "join"}
 
-const filesPerInput = 4
+// A Shape is a way for an input to be awkward.
+type Shape string
 
-// A line appends the next line of an input.
-type line func([]byte) []byte
+// The shapes.
+const (
+	Plain    Shape = "plain"
+	LongKeys Shape = "long"     // every key starts with the same 100 bytes
+	Distinct Shape = "distinct" // no key comes twice
+	HotKey   Shape = "hot"      // half of the records have one key
+	Sorted   Shape = "sorted"   // records come in order of key
+	Large    Shape = "large"    // each line has 1 MB
+	Files    Shape = "files"    // there are 20,000
+	Gzip     Shape = "gzip"
+	Zstd     Shape = "zstd"
+)
 
-// Generate writes about size bytes of a workload's input under dir.
+// Shapes lists them.
+var Shapes = []Shape{Plain, LongKeys, Distinct, HotKey, Sorted, Large, Files, Gzip, Zstd}
+
+// Generate writes about size bytes of a workload's plain input under dir.
 func Generate(name, dir string, size int64, seed uint64) error {
-	r := rand.New(rand.NewPCG(seed, 0))
-	switch name {
-	case "sort":
-		return write(dir, size, func(b []byte) []byte { return append(chars(chars(b, r, 10, '!', 94), r, 89, 'A', 16), '\n') })
-	case "wordcount":
-		return write(dir, size, prose(r))
-	case "aggregate", "sessions":
-		return write(dir, size, visits(r, size))
-	case "join":
-		return errors.Join(write(filepath.Join(dir, "visits"), size, visits(r, size)), writePages(filepath.Join(dir, "pages"), r, pageCount(size)))
+	return Plain.Generate(name, dir, size, seed)
+}
+
+// Generate writes about size bytes of a workload's input under dir, before any compression.
+func (s Shape) Generate(name, dir string, size int64, seed uint64) error {
+	g := &generator{shape: s, size: size, seed: seed, files: 4}
+	if s == Files {
+		g.files = 20_000
+	}
+	switch {
+	case !slices.Contains(Shapes, s):
+		return fmt.Errorf("unknown shape %q; want one of %v", s, Shapes)
+	case name == "sort":
+		return g.write(dir, g.randomLines)
+	case name == "wordcount":
+		return g.write(dir, g.prose())
+	case name == "aggregate", name == "sessions":
+		return g.write(dir, g.visits(false))
+	case name == "join":
+		return errors.Join(g.write(filepath.Join(dir, "visits"), g.visits(true)), g.create(filepath.Join(dir, "pages", "part-0.txt"), g.writePages))
 	default:
 		return fmt.Errorf("unknown workload %q; want one of %v", name, Names)
 	}
 }
 
-// prose draws lines of 5 to 19 words from a Zipf vocabulary of two million.
-func prose(r *rand.Rand) line {
-	words := make([][]byte, 2_000_000)
-	for i := range words {
-		words[i] = chars(nil, r, 1+len(strconv.Itoa(i))+r.IntN(4), 'a', 26)
-	}
-	zipf := rand.NewZipf(r, 1.1, 2, uint64(len(words)-1))
-	return func(b []byte) []byte {
-		for range 5 + r.IntN(15) {
-			b = append(append(b, words[zipf.Uint64()]...), ' ')
-		}
-		b[len(b)-1] = '\n'
-		return b
-	}
+type generator struct {
+	shape       Shape
+	size, files int64
+	seed        uint64
 }
 
-// visits draws "ip url unix-time cents agent" rows, about five to an address.
-func visits(r *rand.Rand, size int64) line {
-	return func(b []byte) []byte {
-		ip := uint32(r.Int64N(size/500+1)) * 2654435761
-		b = fmt.Appendf(b, "%d.%d.%d.%d\t%s\t%d\t%d\tagent/", ip>>24, ip>>16&255, ip>>8&255, ip&255,
-			url(r.Int64N(pageCount(size))), 1_700_000_000+r.IntN(20_000), r.IntN(10_000))
-		return append(chars(b, r, 10+r.IntN(20), 'a', 26), '\n')
-	}
-}
+// A source makes the lines of one file. Each is told at about which byte of the whole input it starts.
+type source func(r *rand.Rand) func(b []byte, at int64) []byte
 
-func pageCount(size int64) int64 { return size/500 + 1 }
-
-func url(page int64) string {
-	return fmt.Sprintf("https://site%d.example/p/%x", page%5000, uint32(page)*2246822519)
-}
-
-func writePages(dir string, r *rand.Rand, n int64) error {
-	return create(filepath.Join(dir, "part-0.txt"), func(w *bufio.Writer) {
-		for page := range n {
-			fmt.Fprintf(w, "%s\t%d\n", url(page), r.IntN(1000))
-		}
-	})
-}
-
-func chars(b []byte, r *rand.Rand, n int, first byte, count int) []byte {
-	for range n {
-		b = append(b, first+byte(r.IntN(count)))
-	}
-	return b
-}
-
-func write(dir string, size int64, next line) error {
-	var b []byte
-	for i := range filesPerInput {
-		err := create(filepath.Join(dir, fmt.Sprintf("part-%d.txt", i)), func(w *bufio.Writer) {
-			for n := int64(0); n < size/filesPerInput; n += int64(len(b)) {
-				b = next(b[:0])
-				_, _ = w.Write(b) // Flush reports it
-			}
+func (g *generator) write(dir string, lines source) error {
+	var files errgroup.Group
+	files.SetLimit(4)
+	for i := range g.files {
+		files.Go(func() error {
+			return g.create(filepath.Join(dir, fmt.Sprintf("part-%05d.txt", i)), func(w *bufio.Writer) {
+				var b []byte
+				next := lines(rand.New(rand.NewPCG(g.seed, uint64(i))))
+				for at := g.size / g.files * i; at < g.size/g.files*(i+1); at += int64(len(b)) {
+					b = append(next(b[:0], at), '\n')
+					_, _ = w.Write(b) // Flush reports it
+				}
+			})
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return files.Wait()
 }
 
-func create(path string, fill func(*bufio.Writer)) error {
+func (g *generator) create(path string, fill func(*bufio.Writer)) error {
+	codec, notCodec := compression.Named(string(g.shape))
+	if notCodec == nil {
+		path += codec.Extension
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -111,26 +105,14 @@ func create(path string, fill func(*bufio.Writer)) error {
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriterSize(file, 1<<20)
-	fill(w)
-	return errors.Join(w.Flush(), file.Close())
-}
-
-// Upload copies an input to another storage.
-func Upload(ctx context.Context, dir, to string) error {
-	store, err := storage.For(to)
-	if err != nil {
-		return err
-	}
-	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return errors.Join(err, store.MkdirAll(ctx, storage.Join(to, name)))
-		}
-		file, err := os.Open(filepath.Join(dir, name))
-		if err != nil {
+	defer file.Close()
+	var out io.WriteCloser = file
+	if notCodec == nil {
+		if out, err = codec.NewWriter(file); err != nil {
 			return err
 		}
-		defer file.Close()
-		return store.WriteNew(ctx, storage.Join(to, name), file)
-	})
+	}
+	w := bufio.NewWriterSize(out, 64<<10)
+	fill(w)
+	return cmp.Or(w.Flush(), out.Close())
 }

@@ -26,11 +26,15 @@ type Storage struct {
 	// Env holds the variables that its clients need.
 	Env     map[string]string
 	s3      *s3.Client
+	hdfs    *hdfs.Client
 	servers []*Server
 }
 
 // Stop stops its servers.
 func (s *Storage) Stop() {
+	if s.hdfs != nil {
+		_ = s.hdfs.Close()
+	}
 	for _, server := range s.servers {
 		server.Stop()
 	}
@@ -71,6 +75,7 @@ func StartS3(ctx context.Context, dir string) (*Storage, error) {
 	}}
 	s.s3 = s3.New(s3.Options{
 		BaseEndpoint: &endpoint, Region: "us-east-1", UsePathStyle: true, Credentials: credentials.NewStaticCredentialsProvider("k", "s", ""), RetryMaxAttempts: 1,
+		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired, ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
 	})
 	return s, server.await(ctx, func() error {
 		_, _ = s.s3.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(bucket)}) // the write tells
@@ -113,7 +118,9 @@ func StartHDFS(ctx context.Context, dir string) (*Storage, error) {
 		}
 		s.servers = append(s.servers, server)
 	}
-	err = s.servers[0].await(ctx, func() error { return hasDataNode(address) })
+	if err = s.servers[0].await(ctx, func() error { return hasDataNode(address) }); err == nil {
+		s.hdfs, err = hdfs.New(address)
+	}
 	if err != nil {
 		s.Stop()
 	}
