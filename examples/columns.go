@@ -1,9 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
+
+	"github.com/troupe-mr/troupe/mr"
 )
 
 // columns fills fields with the first columns of a line, which has TABs between them.
@@ -12,16 +13,8 @@ func columns(line []byte, fields [][]byte) (bool, error) {
 	if len(line) == 0 {
 		return false, nil
 	}
-	for i := range fields {
-		tab := bytes.IndexByte(line, '\t')
-		switch {
-		case tab >= 0:
-			fields[i], line = line[:tab], line[tab+1:]
-		case i == len(fields)-1:
-			fields[i] = line
-		default:
-			return false, fmt.Errorf("the line has %d columns; want at least %d, with TABs between them", i+1, len(fields))
-		}
+	if n := mr.Columns(line, '\t', fields); n < len(fields) {
+		return false, fmt.Errorf("the line has %d columns; want at least %d, with TABs between them", n, len(fields))
 	}
 	return true, nil
 }

@@ -82,7 +82,7 @@ func (x AttemptStatus_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AttemptStatus_State.Descriptor instead.
 func (AttemptStatus_State) EnumDescriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{11, 0}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12, 0}
 }
 
 type Activity_Phase_Kind int32
@@ -141,7 +141,7 @@ func (x Activity_Phase_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Activity_Phase_Kind.Descriptor instead.
 func (Activity_Phase_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{12, 0, 0}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{13, 0, 0}
 }
 
 // Launch starts an attempt.
@@ -261,6 +261,59 @@ func (x *Boundaries) GetKeys() [][]byte {
 	return nil
 }
 
+// Buckets says whether a shuffle's maps pack their records by range of key. It is stored in the job's directory.
+type Buckets struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Used          bool                   `protobuf:"varint,1,opt,name=used" json:"used,omitempty"`
+	Boundaries    *Boundaries            `protobuf:"bytes,2,opt,name=boundaries" json:"boundaries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Buckets) Reset() {
+	*x = Buckets{}
+	mi := &file_messages_attempt_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Buckets) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Buckets) ProtoMessage() {}
+
+func (x *Buckets) ProtoReflect() protoreflect.Message {
+	mi := &file_messages_attempt_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Buckets.ProtoReflect.Descriptor instead.
+func (*Buckets) Descriptor() ([]byte, []int) {
+	return file_messages_attempt_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Buckets) GetUsed() bool {
+	if x != nil {
+		return x.Used
+	}
+	return false
+}
+
+func (x *Buckets) GetBoundaries() *Boundaries {
+	if x != nil {
+		return x.Boundaries
+	}
+	return nil
+}
+
 // Sample holds evenly spaced keys of what one task emitted.
 type Sample struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -273,7 +326,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_messages_attempt_proto_msgTypes[2]
+	mi := &file_messages_attempt_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +338,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[2]
+	mi := &file_messages_attempt_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +351,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{2}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Sample) GetKeys() [][]byte {
@@ -336,7 +389,7 @@ type RunAttempt struct {
 
 func (x *RunAttempt) Reset() {
 	*x = RunAttempt{}
-	mi := &file_messages_attempt_proto_msgTypes[3]
+	mi := &file_messages_attempt_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -348,7 +401,7 @@ func (x *RunAttempt) String() string {
 func (*RunAttempt) ProtoMessage() {}
 
 func (x *RunAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[3]
+	mi := &file_messages_attempt_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -361,7 +414,7 @@ func (x *RunAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunAttempt.ProtoReflect.Descriptor instead.
 func (*RunAttempt) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{3}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RunAttempt) GetJob() string {
@@ -439,7 +492,7 @@ type Credentials struct {
 
 func (x *Credentials) Reset() {
 	*x = Credentials{}
-	mi := &file_messages_attempt_proto_msgTypes[4]
+	mi := &file_messages_attempt_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +504,7 @@ func (x *Credentials) String() string {
 func (*Credentials) ProtoMessage() {}
 
 func (x *Credentials) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[4]
+	mi := &file_messages_attempt_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +517,7 @@ func (x *Credentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
 func (*Credentials) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{4}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Credentials) GetAuthority() []byte {
@@ -498,7 +551,7 @@ type Segments struct {
 
 func (x *Segments) Reset() {
 	*x = Segments{}
-	mi := &file_messages_attempt_proto_msgTypes[5]
+	mi := &file_messages_attempt_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -510,7 +563,7 @@ func (x *Segments) String() string {
 func (*Segments) ProtoMessage() {}
 
 func (x *Segments) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[5]
+	mi := &file_messages_attempt_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -523,7 +576,7 @@ func (x *Segments) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segments.ProtoReflect.Descriptor instead.
 func (*Segments) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{5}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Segments) GetSegments() []*Segments_Segment {
@@ -545,7 +598,7 @@ type PartitionSize struct {
 
 func (x *PartitionSize) Reset() {
 	*x = PartitionSize{}
-	mi := &file_messages_attempt_proto_msgTypes[6]
+	mi := &file_messages_attempt_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +610,7 @@ func (x *PartitionSize) String() string {
 func (*PartitionSize) ProtoMessage() {}
 
 func (x *PartitionSize) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[6]
+	mi := &file_messages_attempt_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +623,7 @@ func (x *PartitionSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionSize.ProtoReflect.Descriptor instead.
 func (*PartitionSize) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{6}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PartitionSize) GetShuffle() int32 {
@@ -613,7 +666,7 @@ type MapOutput struct {
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_messages_attempt_proto_msgTypes[7]
+	mi := &file_messages_attempt_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +678,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[7]
+	mi := &file_messages_attempt_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +691,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{7}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MapOutput) GetShuffle() int32 {
@@ -702,7 +755,7 @@ type MapOutputs struct {
 
 func (x *MapOutputs) Reset() {
 	*x = MapOutputs{}
-	mi := &file_messages_attempt_proto_msgTypes[8]
+	mi := &file_messages_attempt_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +767,7 @@ func (x *MapOutputs) String() string {
 func (*MapOutputs) ProtoMessage() {}
 
 func (x *MapOutputs) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[8]
+	mi := &file_messages_attempt_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +780,7 @@ func (x *MapOutputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutputs.ProtoReflect.Descriptor instead.
 func (*MapOutputs) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{8}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MapOutputs) GetOutputs() []*MapOutput {
@@ -754,7 +807,7 @@ type CommitGranted struct {
 
 func (x *CommitGranted) Reset() {
 	*x = CommitGranted{}
-	mi := &file_messages_attempt_proto_msgTypes[9]
+	mi := &file_messages_attempt_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -766,7 +819,7 @@ func (x *CommitGranted) String() string {
 func (*CommitGranted) ProtoMessage() {}
 
 func (x *CommitGranted) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[9]
+	mi := &file_messages_attempt_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -779,7 +832,7 @@ func (x *CommitGranted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitGranted.ProtoReflect.Descriptor instead.
 func (*CommitGranted) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{9}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CommitGranted) GetAttempt() *AttemptID {
@@ -798,7 +851,7 @@ type KillAttempt struct {
 
 func (x *KillAttempt) Reset() {
 	*x = KillAttempt{}
-	mi := &file_messages_attempt_proto_msgTypes[10]
+	mi := &file_messages_attempt_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +863,7 @@ func (x *KillAttempt) String() string {
 func (*KillAttempt) ProtoMessage() {}
 
 func (x *KillAttempt) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[10]
+	mi := &file_messages_attempt_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +876,7 @@ func (x *KillAttempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillAttempt.ProtoReflect.Descriptor instead.
 func (*KillAttempt) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{10}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{11}
 }
 
 // AttemptStatus is all that is known of an attempt.
@@ -854,7 +907,7 @@ type AttemptStatus struct {
 
 func (x *AttemptStatus) Reset() {
 	*x = AttemptStatus{}
-	mi := &file_messages_attempt_proto_msgTypes[11]
+	mi := &file_messages_attempt_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +919,7 @@ func (x *AttemptStatus) String() string {
 func (*AttemptStatus) ProtoMessage() {}
 
 func (x *AttemptStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[11]
+	mi := &file_messages_attempt_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +932,7 @@ func (x *AttemptStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptStatus.ProtoReflect.Descriptor instead.
 func (*AttemptStatus) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{11}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AttemptStatus) GetAttempt() *AttemptID {
@@ -996,7 +1049,7 @@ type Activity struct {
 
 func (x *Activity) Reset() {
 	*x = Activity{}
-	mi := &file_messages_attempt_proto_msgTypes[12]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1008,7 +1061,7 @@ func (x *Activity) String() string {
 func (*Activity) ProtoMessage() {}
 
 func (x *Activity) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[12]
+	mi := &file_messages_attempt_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1021,7 +1074,7 @@ func (x *Activity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Activity.ProtoReflect.Descriptor instead.
 func (*Activity) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{12}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Activity) GetAgeMs() int64 {
@@ -1096,7 +1149,7 @@ type SegmentsAdded struct {
 
 func (x *SegmentsAdded) Reset() {
 	*x = SegmentsAdded{}
-	mi := &file_messages_attempt_proto_msgTypes[13]
+	mi := &file_messages_attempt_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1161,7 @@ func (x *SegmentsAdded) String() string {
 func (*SegmentsAdded) ProtoMessage() {}
 
 func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[13]
+	mi := &file_messages_attempt_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1174,7 @@ func (x *SegmentsAdded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SegmentsAdded.ProtoReflect.Descriptor instead.
 func (*SegmentsAdded) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{13}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{14}
 }
 
 // FinishMerging has a Merger stop once its merge under way, if any, is done.
@@ -1133,7 +1186,7 @@ type FinishMerging struct {
 
 func (x *FinishMerging) Reset() {
 	*x = FinishMerging{}
-	mi := &file_messages_attempt_proto_msgTypes[14]
+	mi := &file_messages_attempt_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1198,7 @@ func (x *FinishMerging) String() string {
 func (*FinishMerging) ProtoMessage() {}
 
 func (x *FinishMerging) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[14]
+	mi := &file_messages_attempt_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1211,7 @@ func (x *FinishMerging) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishMerging.ProtoReflect.Descriptor instead.
 func (*FinishMerging) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{14}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{15}
 }
 
 type Segments_Segment struct {
@@ -1172,7 +1225,7 @@ type Segments_Segment struct {
 
 func (x *Segments_Segment) Reset() {
 	*x = Segments_Segment{}
-	mi := &file_messages_attempt_proto_msgTypes[16]
+	mi := &file_messages_attempt_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1237,7 @@ func (x *Segments_Segment) String() string {
 func (*Segments_Segment) ProtoMessage() {}
 
 func (x *Segments_Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[16]
+	mi := &file_messages_attempt_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1250,7 @@ func (x *Segments_Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segments_Segment.ProtoReflect.Descriptor instead.
 func (*Segments_Segment) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{5, 0}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{6, 0}
 }
 
 func (x *Segments_Segment) GetSize() int64 {
@@ -1232,7 +1285,7 @@ type Activity_Phase struct {
 
 func (x *Activity_Phase) Reset() {
 	*x = Activity_Phase{}
-	mi := &file_messages_attempt_proto_msgTypes[17]
+	mi := &file_messages_attempt_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1244,7 +1297,7 @@ func (x *Activity_Phase) String() string {
 func (*Activity_Phase) ProtoMessage() {}
 
 func (x *Activity_Phase) ProtoReflect() protoreflect.Message {
-	mi := &file_messages_attempt_proto_msgTypes[17]
+	mi := &file_messages_attempt_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1257,7 +1310,7 @@ func (x *Activity_Phase) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Activity_Phase.ProtoReflect.Descriptor instead.
 func (*Activity_Phase) Descriptor() ([]byte, []int) {
-	return file_messages_attempt_proto_rawDescGZIP(), []int{12, 0}
+	return file_messages_attempt_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *Activity_Phase) GetKind() Activity_Phase_Kind {
@@ -1292,7 +1345,12 @@ const file_messages_attempt_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x12.troupe.BoundariesR\x05value:\x028\x01\" \n" +
 	"\n" +
 	"Boundaries\x12\x12\n" +
-	"\x04keys\x18\x01 \x03(\fR\x04keys\"6\n" +
+	"\x04keys\x18\x01 \x03(\fR\x04keys\"Q\n" +
+	"\aBuckets\x12\x12\n" +
+	"\x04used\x18\x01 \x01(\bR\x04used\x122\n" +
+	"\n" +
+	"boundaries\x18\x02 \x01(\v2\x12.troupe.BoundariesR\n" +
+	"boundaries\"6\n" +
 	"\x06Sample\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\fR\x04keys\x12\x18\n" +
 	"\arecords\x18\x02 \x01(\x03R\arecords\"\xad\x02\n" +
@@ -1405,62 +1463,64 @@ func file_messages_attempt_proto_rawDescGZIP() []byte {
 }
 
 var file_messages_attempt_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_messages_attempt_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_messages_attempt_proto_goTypes = []any{
 	(AttemptStatus_State)(0), // 0: troupe.AttemptStatus.State
 	(Activity_Phase_Kind)(0), // 1: troupe.Activity.Phase.Kind
 	(*Launch)(nil),           // 2: troupe.Launch
 	(*Boundaries)(nil),       // 3: troupe.Boundaries
-	(*Sample)(nil),           // 4: troupe.Sample
-	(*RunAttempt)(nil),       // 5: troupe.RunAttempt
-	(*Credentials)(nil),      // 6: troupe.Credentials
-	(*Segments)(nil),         // 7: troupe.Segments
-	(*PartitionSize)(nil),    // 8: troupe.PartitionSize
-	(*MapOutput)(nil),        // 9: troupe.MapOutput
-	(*MapOutputs)(nil),       // 10: troupe.MapOutputs
-	(*CommitGranted)(nil),    // 11: troupe.CommitGranted
-	(*KillAttempt)(nil),      // 12: troupe.KillAttempt
-	(*AttemptStatus)(nil),    // 13: troupe.AttemptStatus
-	(*Activity)(nil),         // 14: troupe.Activity
-	(*SegmentsAdded)(nil),    // 15: troupe.SegmentsAdded
-	(*FinishMerging)(nil),    // 16: troupe.FinishMerging
-	nil,                      // 17: troupe.Launch.BoundariesEntry
-	(*Segments_Segment)(nil), // 18: troupe.Segments.Segment
-	(*Activity_Phase)(nil),   // 19: troupe.Activity.Phase
-	nil,                      // 20: troupe.Activity.ShuffledBytesEntry
-	(*AttemptID)(nil),        // 21: troupe.AttemptID
-	(*SplitMeta)(nil),        // 22: troupe.SplitMeta
-	(*Failure)(nil),          // 23: troupe.Failure
-	(*Counter)(nil),          // 24: troupe.Counter
+	(*Buckets)(nil),          // 4: troupe.Buckets
+	(*Sample)(nil),           // 5: troupe.Sample
+	(*RunAttempt)(nil),       // 6: troupe.RunAttempt
+	(*Credentials)(nil),      // 7: troupe.Credentials
+	(*Segments)(nil),         // 8: troupe.Segments
+	(*PartitionSize)(nil),    // 9: troupe.PartitionSize
+	(*MapOutput)(nil),        // 10: troupe.MapOutput
+	(*MapOutputs)(nil),       // 11: troupe.MapOutputs
+	(*CommitGranted)(nil),    // 12: troupe.CommitGranted
+	(*KillAttempt)(nil),      // 13: troupe.KillAttempt
+	(*AttemptStatus)(nil),    // 14: troupe.AttemptStatus
+	(*Activity)(nil),         // 15: troupe.Activity
+	(*SegmentsAdded)(nil),    // 16: troupe.SegmentsAdded
+	(*FinishMerging)(nil),    // 17: troupe.FinishMerging
+	nil,                      // 18: troupe.Launch.BoundariesEntry
+	(*Segments_Segment)(nil), // 19: troupe.Segments.Segment
+	(*Activity_Phase)(nil),   // 20: troupe.Activity.Phase
+	nil,                      // 21: troupe.Activity.ShuffledBytesEntry
+	(*AttemptID)(nil),        // 22: troupe.AttemptID
+	(*SplitMeta)(nil),        // 23: troupe.SplitMeta
+	(*Failure)(nil),          // 24: troupe.Failure
+	(*Counter)(nil),          // 25: troupe.Counter
 }
 var file_messages_attempt_proto_depIdxs = []int32{
-	21, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
-	22, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
-	17, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
-	23, // 3: troupe.Launch.bad_records:type_name -> troupe.Failure
-	2,  // 4: troupe.RunAttempt.launch:type_name -> troupe.Launch
-	6,  // 5: troupe.RunAttempt.credentials:type_name -> troupe.Credentials
-	18, // 6: troupe.Segments.segments:type_name -> troupe.Segments.Segment
-	21, // 7: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
-	9,  // 8: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
-	21, // 9: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
-	21, // 10: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
-	0,  // 11: troupe.AttemptStatus.state:type_name -> troupe.AttemptStatus.State
-	24, // 12: troupe.AttemptStatus.counters:type_name -> troupe.Counter
-	4,  // 13: troupe.AttemptStatus.sample:type_name -> troupe.Sample
-	23, // 14: troupe.AttemptStatus.failure:type_name -> troupe.Failure
-	8,  // 15: troupe.AttemptStatus.largest_partitions:type_name -> troupe.PartitionSize
-	23, // 16: troupe.AttemptStatus.complaints:type_name -> troupe.Failure
-	14, // 17: troupe.AttemptStatus.activity:type_name -> troupe.Activity
-	19, // 18: troupe.Activity.phases:type_name -> troupe.Activity.Phase
-	20, // 19: troupe.Activity.shuffled_bytes:type_name -> troupe.Activity.ShuffledBytesEntry
-	3,  // 20: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
-	1,  // 21: troupe.Activity.Phase.kind:type_name -> troupe.Activity.Phase.Kind
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	22, // 0: troupe.Launch.attempt:type_name -> troupe.AttemptID
+	23, // 1: troupe.Launch.split:type_name -> troupe.SplitMeta
+	18, // 2: troupe.Launch.boundaries:type_name -> troupe.Launch.BoundariesEntry
+	24, // 3: troupe.Launch.bad_records:type_name -> troupe.Failure
+	3,  // 4: troupe.Buckets.boundaries:type_name -> troupe.Boundaries
+	2,  // 5: troupe.RunAttempt.launch:type_name -> troupe.Launch
+	7,  // 6: troupe.RunAttempt.credentials:type_name -> troupe.Credentials
+	19, // 7: troupe.Segments.segments:type_name -> troupe.Segments.Segment
+	22, // 8: troupe.MapOutput.attempt:type_name -> troupe.AttemptID
+	10, // 9: troupe.MapOutputs.outputs:type_name -> troupe.MapOutput
+	22, // 10: troupe.CommitGranted.attempt:type_name -> troupe.AttemptID
+	22, // 11: troupe.AttemptStatus.attempt:type_name -> troupe.AttemptID
+	0,  // 12: troupe.AttemptStatus.state:type_name -> troupe.AttemptStatus.State
+	25, // 13: troupe.AttemptStatus.counters:type_name -> troupe.Counter
+	5,  // 14: troupe.AttemptStatus.sample:type_name -> troupe.Sample
+	24, // 15: troupe.AttemptStatus.failure:type_name -> troupe.Failure
+	9,  // 16: troupe.AttemptStatus.largest_partitions:type_name -> troupe.PartitionSize
+	24, // 17: troupe.AttemptStatus.complaints:type_name -> troupe.Failure
+	15, // 18: troupe.AttemptStatus.activity:type_name -> troupe.Activity
+	20, // 19: troupe.Activity.phases:type_name -> troupe.Activity.Phase
+	21, // 20: troupe.Activity.shuffled_bytes:type_name -> troupe.Activity.ShuffledBytesEntry
+	3,  // 21: troupe.Launch.BoundariesEntry.value:type_name -> troupe.Boundaries
+	1,  // 22: troupe.Activity.Phase.kind:type_name -> troupe.Activity.Phase.Kind
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_messages_attempt_proto_init() }
@@ -1475,7 +1535,7 @@ func file_messages_attempt_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_messages_attempt_proto_rawDesc), len(file_messages_attempt_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

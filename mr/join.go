@@ -26,7 +26,7 @@ func Join[K, A, B, K2, V2 any](held Data[K, A], streamed Data[K, B], f func(key 
 	if shared.partition == nil {
 		shared.partition = second.partition
 	}
-	// A combiner works on whole keys, and here they end with their side; it gets its own shuffle.
+	// A combiner knows nothing of sides, so it gets its own shuffle.
 	if first.combine != nil {
 		held = held.settled()
 	}
@@ -35,7 +35,8 @@ func Join[K, A, B, K2, V2 any](held Data[K, A], streamed Data[K, B], f func(key 
 	}
 
 	p := held.plan
-	heldWire, streamedWire := newWire[K, A](p, []byte{heldSide}, first.sortValues), newWire[K, B](p, []byte{streamedSide}, second.sortValues)
+	suffixed := first.sortValues || second.sortValues
+	heldWire, streamedWire := newWire[K, A](p, framing{[]byte{heldSide}, first.sortValues, suffixed}), newWire[K, B](p, framing{[]byte{streamedSide}, second.sortValues, suffixed})
 	shuffle, result := newShuffle(p, "join", shared, func(a *task.Attempt, emit func(K2, V2)) error {
 		w, out := heldWire.clone(), newOut(a, emit)
 		return a.ReadGroups(w.showKey, func(groups *task.Groups) error {
@@ -56,7 +57,7 @@ func Join[K, A, B, K2, V2 any](held Data[K, A], streamed Data[K, B], f func(key 
 
 func hold[A any](holding []A, values *Values[A], limitBytes int) ([]A, error) {
 	for groups, sizeBytes := values.groups, 0; groups.NextValue(); {
-		if groups.Suffix[0] != heldSide {
+		if values.side() != heldSide {
 			groups.Unread()
 			break
 		}

@@ -26,7 +26,7 @@ func reduce[K, V, K2, V2 any](d Data[K, V], name string, f func(K, *Values[V], *
 	if options.sortValues && options.combine != nil {
 		d.plan.Fail(errors.New("a combiner would see only some of the values that SortValues puts in order; use one of them"))
 	}
-	w := newWire[K, V](d.plan, nil, options.sortValues)
+	w := newWire[K, V](d.plan, framing{sorted: options.sortValues, suffixed: options.sortValues})
 	shuffle, result := newShuffle(d.plan, name, options.keyOptions, func(a *task.Attempt, emit func(K2, V2)) error {
 		w, out := w.clone(), newOut(a, emit)
 		return a.ReadGroups(w.showKey, func(groups *task.Groups) error {
@@ -40,17 +40,16 @@ func reduce[K, V, K2, V2 any](d Data[K, V], name string, f func(K, *Values[V], *
 
 // Values are the values of one key. They can be walked once, and need not be walked to the end.
 type Values[V any] struct {
-	groups    *task.Groups
-	codec     *codec.Codec[V]
-	sorted    bool
-	sideBytes int
-	abort     func(error)
+	groups  *task.Groups
+	codec   *codec.Codec[V]
+	framing framing
+	abort   func(error)
 	// walked is the number of the last group that All took to its end.
 	walked int64
 }
 
 func (w wire[K, V]) values(groups *task.Groups, abort func(error)) *Values[V] {
-	return &Values[V]{groups: groups, codec: w.value, sorted: w.sorted, sideBytes: len(w.side), abort: abort}
+	return &Values[V]{groups: groups, codec: w.value, framing: w.framing, abort: abort}
 }
 
 var errWalkedTwice = failure.Permanent(errors.New("the values of a key are walked a second time, but they are streamed; keep them in a slice, or in Join make their loop the outer one"))
@@ -86,10 +85,21 @@ func (v *Values[V]) Next() (value V, ok bool) {
 }
 
 func (v *Values[V]) encoded() []byte {
-	if v.sorted {
-		return v.groups.Suffix[v.sideBytes:]
+	switch {
+	case v.framing.sorted:
+		return v.groups.Suffix[len(v.framing.side):]
+	case v.framing.suffixed:
+		return v.groups.Value
+	default:
+		return v.groups.Value[len(v.framing.side):]
 	}
-	return v.groups.Value
+}
+
+func (v *Values[V]) side() byte {
+	if v.framing.suffixed {
+		return v.groups.Suffix[0]
+	}
+	return v.groups.Value[0]
 }
 
 // owned returns the current value, with nothing in it borrowed.
@@ -107,12 +117,12 @@ func (w wire[K, V]) readKeys(a *task.Attempt, groups *task.Groups, each func(K) 
 }
 
 func (w wire[K, V]) eachKey(a *task.Attempt, groups *task.Groups, each func(K) error) error {
-	for suffixed := w.suffixed(); !a.Stopped() && groups.NextKey(); {
+	for !a.Stopped() && groups.NextKey() {
 		key, n, err := w.key.Decode(groups.Key)
 		if err != nil {
 			return err
 		}
-		if suffixed {
+		if w.suffixed {
 			groups.Narrow(n)
 		}
 		if err := each(key); err != nil {

@@ -83,7 +83,7 @@ func (d Data[K, V]) WriteText(path string) {
 		defer func() { a.CountOutput(records) }()
 		return from(func(k K, v V) {
 			records++
-			w.Buffer = append(values.Append(append(keys.Append(w.Buffer, k), between...), v), '\n')
+			w.Buffer = append(values.Append(codec.AppendSeparator(keys.Append(w.Buffer, k), between), v), '\n')
 			if err := w.Appended(); err != nil {
 				abortWrite(a, err)
 			}

@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/troupe-mr/troupe/internal/arena"
@@ -12,19 +13,23 @@ import (
 )
 
 // A wire says how typed records become the bytes of a shuffle. The engine sorts by
-// the key's bytes alone, so what else must be in order follows the key as a suffix:
-// the side of a join, then a sorted value.
+// the key's bytes alone, so a sorted value follows the key as a suffix, and so does the
+// side of a join that has any. Otherwise a side stands before its value: input order puts the held one first.
 type wire[K, V any] struct {
-	key    *codec.Codec[K]
-	value  *codec.Codec[V]
-	side   []byte
-	sorted bool
+	key   *codec.Codec[K]
+	value *codec.Codec[V]
+	framing
 }
 
-func newWire[K, V any](p *Plan, side []byte, sorted bool) wire[K, V] {
-	w := wire[K, V]{side: side, sorted: sorted}
+type framing struct {
+	side             []byte
+	sorted, suffixed bool
+}
+
+func newWire[K, V any](p *Plan, l framing) wire[K, V] {
+	w, sorted := wire[K, V]{framing: l}, l.sorted
 	keyMode, valueMode := codec.Key, codec.Value
-	if w.suffixed() {
+	if w.suffixed {
 		keyMode |= codec.Delimited
 	}
 	if sorted {
@@ -43,8 +48,6 @@ func newCodec[T any](p *Plan, role string, mode codec.Mode) *codec.Codec[T] {
 	}
 	return c
 }
-
-func (w wire[K, V]) suffixed() bool { return w.sorted || len(w.side) > 0 }
 
 // clone returns a wire for one goroutine.
 func (w wire[K, V]) clone() wire[K, V] {
@@ -75,10 +78,17 @@ func (w wire[K, V]) send(d Data[K, V], shuffle int, options shuffleOptions[K, V]
 
 func (w wire[K, V]) emitter(out *task.ShuffleWriter) func(K, V) {
 	keys, values := w.key, w.value
-	if !w.suffixed() {
+	if !w.suffixed && w.side == nil {
 		return func(k K, v V) {
 			key := keys.Encode(k)
 			out.Write(key, len(key), values.Encode(v))
+		}
+	} else if !w.suffixed {
+		value := bytes.Clone(w.side)
+		return func(k K, v V) {
+			key := keys.Encode(k)
+			value = values.Append(value[:1], v)
+			out.Write(key, len(key), value)
 		}
 	}
 	var key []byte

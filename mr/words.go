@@ -42,15 +42,13 @@ func spaceBits(text []byte) (spaces uint64) {
 		spaces = ^uint64(0) << copy(padded[:], text)
 		text = padded[:]
 	}
-	const ones = 0x0101010101010101
 	for i := 0; i < 64; i += 8 {
 		eight := binary.LittleEndian.Uint64(text[i:])
 		// Each sum sets a byte's top bit if the byte has reached a bound, and never carries.
 		low := eight & (0x7f * ones)
 		control := (low + (0x80-'\t')*ones) &^ (low + (0x80-'\r'-1)*ones)
 		blank := ^((low ^ ' '*ones) + 0x7f*ones)
-		tops := (control | blank) &^ eight & (0x80 * ones)
-		spaces |= (tops * 0x0002040810204081 >> 56) << i
+		spaces |= topBits((control|blank)&^eight) << i
 	}
 	return spaces
 }

@@ -71,6 +71,9 @@ func (c *Codec[T]) Schema() string { return schema(reflect.TypeFor[T]()) }
 
 // Append appends the encoding of v to dst.
 func (c *Codec[T]) Append(dst []byte, v T) []byte {
+	if c.isBytes {
+		return append(dst, Bytes(v)...)
+	}
 	c.value = v
 	return c.program.encode(dst, unsafe.Pointer(&c.value))
 }

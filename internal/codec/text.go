@@ -24,7 +24,8 @@ type printFunc func(dst []byte, at unsafe.Pointer) []byte
 
 type column struct {
 	offset uintptr
-	print  printFunc
+	// print is nil for a string or bytes, which are too common to pay for a call.
+	print printFunc
 }
 
 // NewPrinter derives the text form of T: a column for each field of a struct.
@@ -45,11 +46,23 @@ func (p *Printer[T]) Append(dst []byte, v T) []byte {
 func printColumns(dst []byte, columns []column, separator string, base unsafe.Pointer) []byte {
 	for i, c := range columns {
 		if i > 0 {
-			dst = append(dst, separator...)
+			dst = AppendSeparator(dst, separator)
 		}
-		dst = c.print(dst, unsafe.Add(base, c.offset))
+		if at := unsafe.Add(base, c.offset); c.print == nil {
+			dst = append(dst, *(*string)(at)...)
+		} else {
+			dst = c.print(dst, at)
+		}
 	}
 	return dst
+}
+
+// AppendSeparator spares the usual one of a single byte a call of memmove.
+func AppendSeparator(dst []byte, separator string) []byte {
+	if len(separator) == 1 {
+		return append(dst, separator[0])
+	}
+	return append(dst, separator...)
 }
 
 type printCompiler struct{ enclosing []reflect.Type }
@@ -114,7 +127,7 @@ func (c *printCompiler) single(t reflect.Type) (printFunc, error) {
 	case opFloat:
 		return func(dst []byte, at unsafe.Pointer) []byte { return printFloat(dst, loadFloat(at, size), int(8*size)) }, nil
 	case opString, opBytes:
-		return func(dst []byte, at unsafe.Pointer) []byte { return append(dst, *(*string)(at)...) }, nil
+		return nil, nil
 	case opByteArray:
 		return func(dst []byte, at unsafe.Pointer) []byte {
 			return hex.AppendEncode(dst, unsafe.Slice((*byte)(at), size))

@@ -108,8 +108,8 @@ func (c *Collector) spill(buffer *sortbuf.Buffer) error {
 		if c.config.Combine != nil {
 			return c.config.Combine(cursor, w.Append)
 		}
-		for record := cursor.NextEncoded(); record != nil; record = cursor.NextEncoded() {
-			w.AppendEncoded(record)
+		for key, value, ok := cursor.Next(); ok; key, value, ok = cursor.Next() {
+			w.Append(key, value)
 		}
 		return nil
 	})
@@ -127,20 +127,23 @@ func (c *Collector) writeRun(writeSegment func(partition int) error) error {
 	return nil
 }
 
-// Finish writes what is left, moves the file to path, and returns its size.
-func (c *Collector) Finish(ctx context.Context, path string) (sizeBytes int64, err error) {
-	if err := c.spilling.Wait(); err != nil {
-		return 0, err
+func (c *Collector) spillRest() error {
+	err := c.spilling.Wait()
+	if err == nil && c.active.Len() > 0 {
+		err = c.spill(c.active)
 	}
-	if c.active.Len() > 0 {
-		if err := c.spill(c.active); err != nil {
-			return 0, err
-		}
-	}
-	if err := c.file.Close(); err != nil {
-		return 0, err
+	if err == nil {
+		err = c.file.Close()
 	}
 	c.freeBlocks()
+	return err
+}
+
+// Finish writes what is left, moves the file to path, and returns its size.
+func (c *Collector) Finish(ctx context.Context, path string) (sizeBytes int64, err error) {
+	if err := c.spillRest(); err != nil {
+		return 0, err
+	}
 	runs := c.file.Runs()
 	combiningPays := c.config.Combine != nil && runs >= max(c.config.MinSpillsToCombine, 2) && c.Spilled <= c.Records/2
 	if runs > c.config.Merger.Factor || combiningPays {
@@ -174,22 +177,36 @@ func (c *Collector) mergeRuns(ctx context.Context) error {
 	}
 	c.file = merged
 	err = c.writeRun(func(partition int) error {
-		var segments []merge.Segment
-		for i := range spills.Runs() {
-			if extent := spills.Extent(i, partition); extent.Records > 0 {
-				segments = append(segments, merge.Segment{Extent: extent, Path: spills.os.Name(), Origin: uint64(i)})
-			}
-		}
-		return c.mergeSegments(ctx, segments)
+		return c.mergePartition(ctx, spills, partition)
 	})
 	return cmp.Or(err, merged.Close(), spills.os.Close(), os.Remove(spills.os.Name()))
 }
 
-func (c *Collector) mergeSegments(ctx context.Context, segments []merge.Segment) (err error) {
-	if segments, err = c.config.Merger.Narrow(ctx, segments); err != nil {
-		return err
+// Sorted is Finish for a caller that reads the one partition back itself.
+func (c *Collector) Sorted(ctx context.Context) (*merge.Stream, error) {
+	if err := c.spillRest(); err != nil {
+		return nil, err
 	}
-	stream, err := c.config.Merger.Open(segments)
+	defer os.Remove(c.file.os.Name()) // the stream has it open
+	return c.open(ctx, c.file, 0)
+}
+
+func (c *Collector) open(ctx context.Context, file *runFile, partition int) (*merge.Stream, error) {
+	var segments []merge.Segment
+	for i := range file.Runs() {
+		if extent := file.Extent(i, partition); extent.Records > 0 {
+			segments = append(segments, merge.Segment{Extent: extent, Path: file.os.Name(), Origin: uint64(i)})
+		}
+	}
+	segments, err := c.config.Merger.Narrow(ctx, segments)
+	if err != nil {
+		return nil, err
+	}
+	return c.config.Merger.Open(segments)
+}
+
+func (c *Collector) mergePartition(ctx context.Context, spills *runFile, partition int) (err error) {
+	stream, err := c.open(ctx, spills, partition)
 	if err != nil {
 		return err
 	}

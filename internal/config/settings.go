@@ -30,6 +30,7 @@ type Settings struct {
 	MaxRecordBytes               int64
 
 	SortMiB            float64
+	BucketBytes        int64
 	SortFactor         int
 	MinSpillsToCombine int
 	CompressShuffle    bool
@@ -114,7 +115,9 @@ var engineTable = []setting{
 		field(size(1, 1<<30), func(s *Settings) *int64 { return &s.MaxRecordBytes })},
 	{SortMB, "io.sort.mb", "", "MiB of sort buffer, capped by the slot's memory. One half spills while the other fills. By default it grows with the input.",
 		field(number(0.0001, 1<<20), func(s *Settings) *float64 { return &s.SortMiB })},
-	{"mapreduce.task.io.sort.factor", "io.sort.factor", "128", "The most segments on disk that one merge reads.",
+	{"troupe.shuffle.bucket.size", "", "2M", "The input whose records a reducer should sort at a time, in a shuffle of at least 16 such buckets and no combiner. With 0, maps always sort.",
+		field(size(0, 1<<30), func(s *Settings) *int64 { return &s.BucketBytes })},
+	{"mapreduce.task.io.sort.factor", "io.sort.factor", "256", "The most segments on disk that one merge reads.",
 		field(integer(2, 1000), func(s *Settings) *int { return &s.SortFactor })},
 	{"mapreduce.map.combine.minspills", "min.num.spills.for.combine", "3", "Spills after which a map merges them and combines again, if combining has halved its records.",
 		field(integer(1, math.MaxInt32), func(s *Settings) *int { return &s.MinSpillsToCombine })},

@@ -4,6 +4,7 @@
 //	job.xml            the properties
 //	job.split          the splits, end to end
 //	job.splitmetainfo  where each split is in job.split
+//	job.buckets.N      the ranges of key by which a large shuffle's maps pack, written once
 //	job.outcome        publish or abort, written once
 //	job.published      every output has been published
 //	job.history        what is shown of the job once it has ended

@@ -1,9 +1,7 @@
 package merge
 
 import (
-	"encoding/binary"
 	"math"
-	"math/bits"
 
 	"github.com/troupe-mr/troupe/internal/prefix"
 )
@@ -39,16 +37,3 @@ func codeOf(key []byte, common int) uint64 {
 
 // knownCommon returns how many bytes two keys with this code are sure to share.
 func knownCommon(code uint64) int { return (lastColumn + 1 - int(code>>valueBits)) * columnBytes }
-
-// commonBytes returns the length of the prefix that two keys share, which is at least from.
-func commonBytes(a, b []byte, from int) int {
-	n := min(len(a), len(b))
-	for ; from+8 <= n; from += 8 {
-		if differing := binary.LittleEndian.Uint64(a[from:]) ^ binary.LittleEndian.Uint64(b[from:]); differing != 0 {
-			return from + bits.TrailingZeros64(differing)/8
-		}
-	}
-	x, _ := prefix.Pack(a[from:n])
-	y, _ := prefix.Pack(b[from:n])
-	return min(from+bits.TrailingZeros64(x^y)/8, n)
-}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/troupe-mr/troupe/internal/prefix"
+
 	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/pulse"
 	"github.com/troupe-mr/troupe/internal/run"
@@ -143,7 +145,7 @@ func (s *Stream) advance(reader int) contender {
 		s.pulse.Beat()
 	}
 	if r.Next() {
-		return contender{codeOf(r.Key, commonBytes(r.Key, base, 0)), reader}
+		return contender{codeOf(r.Key, prefix.Common(r.Key, base, 0)), reader}
 	}
 	if err := r.Err(); err != nil {
 		s.err = s.segments[reader].blame(fmt.Errorf("read %s: %w", s.segments[reader].Path, err))
@@ -196,7 +198,7 @@ func (s *Stream) breakTie(a, b contender) (winner, loser contender) {
 	x, y := s.readers[a.reader], s.readers[b.reader]
 	common, swap := len(x.Key), y.Origin < x.Origin
 	if a.code != duplicate {
-		switch common = commonBytes(x.Key, y.Key, knownCommon(a.code)); {
+		switch common = prefix.Common(x.Key, y.Key, knownCommon(a.code)); {
 		case common < min(len(x.Key), len(y.Key)):
 			swap = y.Key[common] < x.Key[common]
 		case len(x.Key) != len(y.Key):

@@ -63,3 +63,16 @@ func Pack(key []byte) (low, high uint64) {
 	mask := &masks[len(key)&15]
 	return words[0] & mask[0], words[1] & mask[1]
 }
+
+// Common returns the length of the prefix that two keys share, which is at least from.
+func Common(a, b []byte, from int) int {
+	n := min(len(a), len(b))
+	for ; from+8 <= n; from += 8 {
+		if differing := binary.LittleEndian.Uint64(a[from:]) ^ binary.LittleEndian.Uint64(b[from:]); differing != 0 {
+			return from + bits.TrailingZeros64(differing)/8
+		}
+	}
+	x, _ := Pack(a[from:n])
+	y, _ := Pack(b[from:n])
+	return min(from+bits.TrailingZeros64(x^y)/8, n)
+}

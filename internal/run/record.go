@@ -14,7 +14,10 @@
 // in this format, so every later version must still read it.
 package run
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+)
 
 // MaxHeaderBytes is the most that a record adds to its key and value.
 const MaxHeaderBytes = 2 * binary.MaxVarintLen32
@@ -28,20 +31,41 @@ type Iterator interface {
 
 // AppendRecord appends a record as it stands in a block.
 func AppendRecord(dst, key, value []byte) []byte {
-	return append(append(appendHeader(dst, len(key), len(value)), key...), value...)
+	return append(append(AppendHeader(dst, len(key), len(value)), key...), value...)
 }
 
-func appendHeader(dst []byte, keyBytes, valueBytes int) []byte {
+// Records yields the records that AppendRecord has made of b.
+func Records(b []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		for rest := b; len(rest) > 0; {
+			key, value, end := Bounds(rest)
+			if !yield(rest[key:value], rest[value:end]) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
+}
+
+// AppendHeader appends what stands before a record's key.
+func AppendHeader(dst []byte, keyBytes, valueBytes int) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(keyBytes)), uint64(valueBytes))
 }
 
 // Bounds finds the record at the front of b: its key is b[key:value] and its value
 // b[value:end]. If the header is malformed, end lies beyond b.
 func Bounds(b []byte) (key, value, end int) {
-	if len(b) >= 2 && b[0]|b[1] < 0x80 {
-		return 2, 2 + int(b[0]), 2 + int(b[0]) + int(b[1])
+	if len(b) >= 2 {
+		if key, value, end, short := ShortBounds(b); short {
+			return key, value, end
+		}
 	}
 	return longBounds(b)
+}
+
+// ShortBounds is Bounds for the usual record, whose lengths take a byte each. It is small enough to be inlined.
+func ShortBounds(b []byte) (key, value, end int, short bool) {
+	return 2, 2 + int(b[0]), 2 + int(b[0]) + int(b[1]), b[0]|b[1] < 0x80
 }
 
 func longBounds(b []byte) (key, value, end int) {

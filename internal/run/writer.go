@@ -37,16 +37,7 @@ func (w *Writer) Append(key, value []byte) {
 	if w.makeRoom(MaxHeaderBytes + len(key) + len(value)) {
 		w.buffer = AppendRecord(w.buffer, key, value)
 	} else {
-		w.writeLarge(appendHeader(nil, len(key), len(value)), key, value)
-	}
-}
-
-// AppendEncoded adds a record that AppendRecord made.
-func (w *Writer) AppendEncoded(record []byte) {
-	if w.makeRoom(len(record)) {
-		w.buffer = append(w.buffer, record...)
-	} else {
-		w.writeLarge(record)
+		w.writeLarge(AppendHeader(nil, len(key), len(value)), key, value)
 	}
 }
 
@@ -56,7 +47,7 @@ func (w *Writer) AppendFrom(origin uint64, key, value []byte) {
 	if w.makeRoom(MaxHeaderBytes + len(key) + len(value) + binary.MaxVarintLen64) {
 		w.buffer = binary.AppendUvarint(AppendRecord(w.buffer, key, value), origin)
 	} else {
-		w.writeLarge(appendHeader(nil, len(key), len(value)), key, value, binary.AppendUvarint(nil, origin))
+		w.writeLarge(AppendHeader(nil, len(key), len(value)), key, value, binary.AppendUvarint(nil, origin))
 	}
 }
 

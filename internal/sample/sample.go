@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/troupe-mr/troupe/internal/prefix"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -73,39 +72,4 @@ func Boundaries(samples []*messages.Sample, partitions int) *messages.Boundaries
 		before += w.records
 	}
 	return &messages.Boundaries{Keys: keys}
-}
-
-// Ranges finds the partition of a key.
-type Ranges struct {
-	keys     [][]byte
-	prefixes []uint64
-}
-
-// NewRanges prepares boundaries for searching.
-func NewRanges(boundaries *messages.Boundaries) *Ranges {
-	r := &Ranges{keys: boundaries.GetKeys()}
-	for _, key := range r.keys {
-		r.prefixes = append(r.prefixes, prefix.Of(key))
-	}
-	return r
-}
-
-// Partition returns the number of boundaries that are at most key.
-func (r *Ranges) Partition(key []byte) int {
-	p := prefix.Of(key)
-	// The halving does not depend on the key, and the step taken compiles without a branch.
-	low := 0
-	for n := len(r.keys) + 1; n > 1; n -= n / 2 {
-		middle := low + n/2
-		boundary := r.prefixes[middle-1]
-		if boundary == p && bytes.Compare(r.keys[middle-1], key) > 0 {
-			continue
-		}
-		step := 0
-		if boundary <= p {
-			step = 1
-		}
-		low += step * (n / 2)
-	}
-	return low
 }

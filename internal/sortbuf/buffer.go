@@ -2,8 +2,6 @@
 package sortbuf
 
 import (
-	"slices"
-
 	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/prefix"
 	"github.com/troupe-mr/troupe/internal/run"
@@ -17,11 +15,12 @@ type entry struct {
 	offset    uint32
 	partition uint16
 	// With these the sort finds a key without first waiting for its record's header.
-	headerBytes uint8
-	keyBytes    uint8 // 255 for any longer
+	headerBytes uint8 // zero once a Bucket has sorted it, if its key repeats the last
+	keyBytes    uint8 // longKey for any longer
 }
 
 const (
+	longKey    = 255
 	entryBytes = 16
 	// Each record also needs room for a second entry, to be scattered into.
 	indexBytes = 2 * entryBytes
@@ -53,7 +52,7 @@ func (b *Buffer) Add(partition int, key, value []byte) bool {
 	b.ends[partition]++
 	b.records = run.AppendRecord(b.records, key, value)
 	headerBytes := len(b.records) - offset - len(key) - len(value)
-	b.slots[len(b.slots)-b.count] = entry{prefix.Of(key), uint32(offset), uint16(partition), uint8(headerBytes), uint8(min(len(key), 255))}
+	b.slots[len(b.slots)-b.count] = entry{prefix.Of(key), uint32(offset), uint16(partition), uint8(headerBytes), uint8(min(len(key), longKey))}
 	return true
 }
 
@@ -71,9 +70,9 @@ func (b *Buffer) Sort() {
 	added := b.slots[len(b.slots)-b.count:] // last first
 	b.sorted = b.slots[len(b.slots)-2*b.count : len(b.slots)-b.count]
 	startsFromCounts(b.ends)
-	for _, e := range slices.Backward(added) {
-		b.sorted[b.ends[e.partition]] = e
-		b.ends[e.partition]++
+	for sorted, ends, i := b.sorted, b.ends, len(added)-1; i >= 0; i-- {
+		sorted[ends[added[i].partition]] = added[i]
+		ends[added[i].partition]++
 	}
 	b.sorter.records = b.records
 	for p := range b.ends {
@@ -105,20 +104,6 @@ type Cursor struct {
 	touched byte
 }
 
-// NextEncoded returns the next record as run.AppendRecord made it, or nil after the last.
-func (c *Cursor) NextEncoded() []byte {
-	if c.at == len(c.entries) {
-		return nil
-	}
-	if c.at%gatherBatch == 0 {
-		c.touch()
-	}
-	record := c.records[c.entries[c.at].offset:]
-	c.at++
-	_, _, end := run.Bounds(record)
-	return record[:end]
-}
-
 func (c *Cursor) touch() {
 	sum, records, last := byte(0), c.records, len(c.records)-1
 	for _, e := range c.entries[c.at:min(c.at+gatherBatch, len(c.entries))] {
@@ -129,13 +114,23 @@ func (c *Cursor) touch() {
 
 // Next returns the next record.
 func (c *Cursor) Next() (key, value []byte, ok bool) {
-	record := c.NextEncoded()
-	if record == nil {
+	if c.at == len(c.entries) {
 		return nil, nil, false
 	}
-	keyAt, valueAt, _ := run.Bounds(record)
-	return record[keyAt:valueAt], record[valueAt:], true
+	if c.at%gatherBatch == 0 {
+		c.touch()
+	}
+	record := c.records[c.entries[c.at].offset:]
+	c.at++
+	keyAt, valueAt, end, short := run.ShortBounds(record)
+	if !short {
+		keyAt, valueAt, end = run.Bounds(record)
+	}
+	return record[keyAt:valueAt], record[valueAt:end], true
 }
+
+// Repeats reports whether the record that Next has returned is known to have the key of the one before.
+func (c *Cursor) Repeats() bool { return c.entries[c.at-1].headerBytes == 0 }
 
 // Err returns nil: memory cannot fail.
 func (*Cursor) Err() error { return nil }

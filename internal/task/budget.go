@@ -1,6 +1,7 @@
 package task
 
 import (
+	"github.com/troupe-mr/troupe/internal/bucket"
 	"github.com/troupe-mr/troupe/internal/output"
 	"github.com/troupe-mr/troupe/internal/run"
 	"github.com/troupe-mr/troupe/internal/storage"
@@ -15,8 +16,8 @@ const (
 
 	// A buffer that sorts within the cache is quickest, so the default grows only to keep
 	// the runs that a reducer merges near this number.
-	leastSortBytes = 64 << 20
-	runsPerJob     = 48
+	leastSortBytes = 16 << 20
+	runsPerJob     = 128
 )
 
 // A budget divides a slot's memory.
@@ -25,11 +26,14 @@ type budget struct {
 	fetchBytes int
 	// sinkBytes is for each sink that is a shuffle.
 	sinkBytes int
+	// bucketBytes is for a reducer to sort buckets in.
+	bucketBytes int
 	// heldBytes is for the values that a join holds.
 	heldBytes int
 }
 
-func divideMemory(slotBytes int, plan *messages.Plan, stage *messages.Stage) budget {
+func (a *Attempt) divideMemory(slotBytes int) budget {
+	plan, stage := a.Job.Plan, a.Stage
 	shuffles := len(stage.Targets(messages.Sink_KIND_SHUFFLE))
 	fixed := InputBufferBytes + len(stage.Targets(messages.Sink_KIND_OUTPUT))*(output.BufferBytes+run.WriterBytes) + shuffles*run.WriterBytes
 	for _, target := range stage.Targets(messages.Sink_KIND_OUTPUT) {
@@ -45,6 +49,10 @@ func divideMemory(slotBytes int, plan *messages.Plan, stage *messages.Stage) bud
 		b.fetchBytes = max((free-b.heldBytes)/min(shuffles+1, 2), leastShareBytes)
 	}
 	b.sinkBytes = max((free-b.heldBytes-b.fetchBytes)/max(shuffles, 1), leastShareBytes)
+	if stage.ReadsShuffle() && a.keyRanges(stage.GetShuffle()) > 0 {
+		b.bucketBytes = min(b.fetchBytes/2, bucket.MostUnpackerBytes)
+		b.fetchBytes -= b.bucketBytes
+	}
 	return b
 }
 
@@ -57,3 +65,8 @@ func (a *Attempt) sortBytes(availableBytes int) int {
 
 // HeldBytes returns how much memory the stage's function may fill with one key's values.
 func (a *Attempt) HeldBytes() int { return a.budget.heldBytes }
+
+// keyRanges is zero for a shuffle that is sure to be sorted by its maps.
+func (a *Attempt) keyRanges(shuffle int32) int {
+	return bucket.Count(a.Job.Plan.GetShuffles()[shuffle], a.Job.Plan.GetInputBytes(), a.Job.Settings.BucketBytes)
+}

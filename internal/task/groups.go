@@ -2,14 +2,9 @@ package task
 
 import (
 	"bytes"
-	"errors"
 
-	"github.com/troupe-mr/troupe/messages"
-
-	"github.com/troupe-mr/troupe/internal/counters"
 	"github.com/troupe-mr/troupe/internal/pulse"
 	"github.com/troupe-mr/troupe/internal/run"
-	"github.com/troupe-mr/troupe/internal/shuffle"
 )
 
 // Groups walks sorted records a key at a time. It holds one record, so a group may be of any size.
@@ -129,39 +124,4 @@ func (s *scribbler) Next() (key, value []byte, ok bool) {
 	key, value, ok = s.Iterator.Next()
 	s.lent = append(bytes.Clone(key), value...)
 	return s.lent[:len(key)], s.lent[len(key):], ok
-}
-
-// Inbox returns where a reduce task's map outputs must be fetched to before it runs.
-func (a *Attempt) Inbox() *shuffle.Inbox {
-	if a.inbox == nil {
-		a.inbox = shuffle.NewInbox(a.source, int(a.ID.GetTask()), a.newMerger(0), a.Job.Settings, a.budget.fetchBytes)
-	}
-	return a.inbox
-}
-
-// ReadGroups streams the last merge of a reduce task's input into read. ShowKey names a large group, at its end.
-func (a *Attempt) ReadGroups(showKey func(*Groups) string, read func(*Groups) error) error {
-	a.activity.enter(messages.Activity_Phase_KIND_MERGE)
-	stream, err := a.Inbox().Open(a.ctx)
-	if err != nil {
-		return err
-	}
-	inputBytes := *a.Inbox().Counters().Cell(counters.ReduceShuffleBytes)
-	a.activity.enter(messages.Activity_Phase_KIND_REDUCE)
-	a.activity.measure(inputBytes, func() int64 { return int64(stream.Progress() * float64(inputBytes)) })
-	groups := a.NewGroups(stream)
-	groups.large = func(records int64) {
-		if records > a.summary.GetHotKeyRecords() {
-			a.summary.HotKey, a.summary.HotKeyRecords = showKey(groups), records
-		}
-	}
-	err = read(groups)
-	if groups.Err() != nil {
-		err = groups.Err()
-		a.err = err // damaged input explains whatever else went wrong
-	}
-	a.Counters.Add(counters.ReduceInputGroups, groups.Count)
-	a.Counters.Add(counters.ReduceInputRecords, groups.Records)
-	a.summary.InputRecords = groups.Records
-	return errors.Join(err, stream.Close())
 }

@@ -54,7 +54,7 @@ func (h *Host) Prepare(ctx context.Context, order *messages.RunAttempt) (*Attemp
 	} else {
 		a.activity.enter(messages.Activity_Phase_KIND_MAP)
 	}
-	a.budget = divideMemory(int(order.GetMemoryBytes()), h.job.Plan, a.Stage)
+	a.budget = a.divideMemory(int(order.GetMemoryBytes()))
 	if h.job.Settings.MaxBadRecords > 0 && !a.Stage.ReadsShuffle() {
 		a.Screen = newScreen(a)
 	}

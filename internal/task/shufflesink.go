@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/troupe-mr/troupe/internal/bucket"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/troupe-mr/troupe/internal/collect"
@@ -63,8 +65,10 @@ type ShuffleWriter struct {
 	ranges         *sample.Ranges
 	sampler        *sample.Sampler
 	collector      *collect.Collector
+	packer         *bucket.Packer // in front of the collector, in a large shuffle
 	maxRecordBytes int
-	records, bytes int64
+	// folded counts the records that a fold table has spared.
+	written, folded, bytes int64
 }
 
 // WriteShuffle has feed fill a sink, and then leaves the map output where reducers find it.
@@ -84,6 +88,14 @@ func (a *Attempt) WriteShuffle(sink *messages.Sink, options ShuffleOptions, feed
 		w.FoldBytes = a.budget.sinkBytes * 2 / 3
 	}
 	availableBytes := a.budget.sinkBytes - w.FoldBytes
+	packing := bucket.PackerConfig{Shuffle: target, Ranges: a.keyRanges(sink.GetTarget()), Memory: a.Memory, Agree: func(proposal *messages.Buckets) (*messages.Buckets, error) {
+		return a.Job.AgreeOnBuckets(a.ctx, sink.GetTarget(), proposal)
+	}}
+	// What a fold table lets through has few keys in common, so its combiner would gain little.
+	if packing.Ranges > 0 && (options.Combine == nil || options.Fold) {
+		packing.SampleBytes, options.Combine = min(2*int(a.Job.Settings.BucketBytes), availableBytes/4), nil
+		availableBytes -= 2 * packing.SampleBytes
+	}
 	w.collector, err = collect.New(collect.Config{
 		Partitions: w.partitions, BufferBytes: a.sortBytes(availableBytes), Merger: a.newMerger(availableBytes),
 		Combine: options.Combine, MinSpillsToCombine: a.Job.Settings.MinSpillsToCombine,
@@ -92,6 +104,9 @@ func (a *Attempt) WriteShuffle(sink *messages.Sink, options ShuffleOptions, feed
 		return err
 	}
 	defer func() { err = cmp.Or(err, w.collector.Close()) }()
+	if packing.SampleBytes > 0 {
+		w.packer = bucket.NewPacker(packing, w.collector)
+	}
 	if err := cmp.Or(feed(w), a.Err()); err != nil {
 		return err
 	}
@@ -105,16 +120,22 @@ func (w *ShuffleWriter) finish(sink *messages.Sink) error {
 		return err
 	}
 	a.activity.enter(messages.Activity_Phase_KIND_MERGE)
+	if w.packer != nil {
+		if err := w.packer.Flush(); err != nil {
+			return err
+		}
+	}
 	sizeBytes, err := w.collector.Finish(a.ctx, path)
 	a.summary.ShuffledBytes[sink.GetTarget()] += sizeBytes
 	if err == nil {
 		a.largest = append(a.largest, w.largestPartitions(sink.GetTarget())...)
 		a.fingerprint = a.fingerprint*31 + w.collector.Fingerprint()
 	}
-	a.CountOutput(w.records)
+	a.CountOutput(w.written + w.folded)
 	a.Counters.Add(counters.MapOutputBytes, w.bytes)
 	a.Counters.Add(counters.MapMaterializedBytes, sizeBytes)
-	a.Counters.Add(counters.SpilledRecords, w.collector.Spilled)
+	// The collector counts a pack as one record.
+	a.Counters.Add(counters.SpilledRecords, w.collector.Spilled+w.written-w.collector.Records)
 	return err
 }
 
@@ -139,9 +160,15 @@ func (w *ShuffleWriter) Write(key []byte, groupBytes int, value []byte) {
 		return
 	}
 	w.attempt.Pulse.Beat()
-	w.records++
+	w.written++
 	w.bytes += int64(size)
-	if err := w.collector.Add(w.partition(key[:groupBytes]), key, value); err != nil {
+	var err error
+	if partition := w.partition(key[:groupBytes]); w.packer != nil {
+		err = w.packer.Add(partition, key, value)
+	} else {
+		err = w.collector.Add(partition, key, value)
+	}
+	if err != nil {
 		// No record is to blame, and a function that emits in a loop must not go on.
 		w.attempt.Abort(failure.At(InSpill, err))
 	}
@@ -167,7 +194,7 @@ func (w *ShuffleWriter) partition(key []byte) int {
 
 // Folded counts records that a fold table took and gave, as a combiner's.
 func (w *ShuffleWriter) Folded(added, emitted int64) {
-	w.records += added - emitted
+	w.folded += added - emitted
 	w.attempt.Counters.Add(counters.CombineInputRecords, added)
 	w.attempt.Counters.Add(counters.CombineOutputRecords, emitted)
 }
