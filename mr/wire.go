@@ -104,15 +104,14 @@ func (w wire[K, V]) emitter(out *task.ShuffleWriter) func(K, V) {
 	}
 }
 
+// Generic code is compiled in the job's package, where Go can inline only what it has also inlined in this one.
+var _ = (*fold.Table[int64]).Adder
+
 // foldInto encodes a value only when it leaves the table.
 func (w wire[K, V]) foldInto(out *task.ShuffleWriter, memory *arena.Arena, f func(V, V) V, from feed[K, V]) error {
 	keys, values := w.key, w.value
 	table := fold.New(memory, out.FoldBytes, f, func(key []byte, v V) { out.Write(key, len(key), values.Encode(v)) })
-	emit := func(k K, v V) { table.Add(keys.Encode(k), v) }
-	if keys.IsBytes() {
-		emit = func(k K, v V) { table.Add(codec.Bytes(k), v) }
-	}
-	if err := from(emit); err != nil {
+	if err := from(codec.Encoding(keys, table.Adder())); err != nil {
 		return err
 	}
 	table.Flush()

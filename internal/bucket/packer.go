@@ -1,10 +1,7 @@
 package bucket
 
 import (
-	"cmp"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/troupe-mr/troupe/internal/arena"
 	"github.com/troupe-mr/troupe/internal/collect"
@@ -14,9 +11,7 @@ import (
 )
 
 // A pack is large enough for what it costs to be spread thin, and small enough for all to stay in the cache.
-const leastPackBytes = 64
-
-var mostPackBytes, _ = strconv.Atoi(cmp.Or(os.Getenv("PACK"), "2048"))
+const leastPackBytes, mostPackBytes = 64, 4096
 
 // PackerConfig describes a Packer.
 type PackerConfig struct {

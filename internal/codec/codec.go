@@ -72,23 +72,27 @@ func (c *Codec[T]) Schema() string { return schema(reflect.TypeFor[T]()) }
 // Append appends the encoding of v to dst.
 func (c *Codec[T]) Append(dst []byte, v T) []byte {
 	if c.isBytes {
-		return append(dst, Bytes(v)...)
+		return append(dst, asBytes(v)...)
 	}
 	c.value = v
 	return c.program.encode(dst, unsafe.Pointer(&c.value))
 }
 
-// IsBytes reports whether Bytes may stand in for Encode.
-func (c *Codec[T]) IsBytes() bool { return c.isBytes }
+// Encoding returns a function that calls f with the encoding of its key. For a byte slice, that is f itself.
+func Encoding[K, V any](keys *Codec[K], f func([]byte, V)) func(K, V) {
+	if same, ok := any(f).(func(K, V)); ok && keys.isBytes {
+		return same
+	}
+	return func(k K, v V) { f(keys.Encode(k), v) }
+}
 
-// Bytes is Encode for a byte slice, small enough to be inlined.
-func Bytes[T any](v T) []byte { return *(*[]byte)(unsafe.Pointer(&v)) }
+func asBytes[T any](v T) []byte { return *(*[]byte)(unsafe.Pointer(&v)) }
 
 // Encode returns the encoding of v, to be read only, and only until the next call.
 func (c *Codec[T]) Encode(v T) []byte {
 	switch {
 	case c.isBytes:
-		return Bytes(v)
+		return asBytes(v)
 	case c.isString:
 		return stringBytes(*(*string)(unsafe.Pointer(&v)))
 	}

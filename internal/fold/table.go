@@ -76,18 +76,23 @@ func New[V any](memory *arena.Arena, budgetBytes int, fold func(V, V) V, emit fu
 	return t
 }
 
-// Add folds a value into its key's. The key is not kept.
-func (t *Table[V]) Add(key []byte, value V) {
-	s := &t.batch[t.pending%batchSize]
-	if len(key) <= prefix.MaxPacked {
-		s.low, s.high = prefix.Pack(key)
-		s.high |= uint64(len(key)+1) << 56
-	} else if !t.stage(s, key, value) {
-		return
-	}
-	s.value = value
-	if t.pending++; t.pending == batchSize {
-		t.flushBatch()
+// Adder returns the function that folds a value into its key's. The key is not kept.
+// As a function value, a method would cost one call more.
+//
+//go:noinline
+func (t *Table[V]) Adder() func(key []byte, value V) {
+	return func(key []byte, value V) {
+		s := &t.batch[uint(t.pending)%batchSize]
+		if len(key) <= prefix.MaxPacked {
+			low, high := prefix.Pack(key)
+			s.low, s.high = low, high|uint64(len(key)+1)<<56
+		} else if !t.stage(s, key, value) {
+			return
+		}
+		s.value = value
+		if t.pending++; t.pending == batchSize {
+			t.flushBatch()
+		}
 	}
 }
 
@@ -153,7 +158,8 @@ func (t *Table[V]) probe(batch []slot[V]) {
 		homes[i%batchSize] = uint32(hash(batch[i].low, batch[i].high) >> shift)
 	}
 	for _, home := range homes[:len(batch)] {
-		touched += slots[home].high
+		// A slot may straddle two cache lines, and its key may lie in the next.
+		touched += slots[home].low + slots[int(home+1)&(len(slots)-1)].low
 	}
 	t.touched = touched
 

@@ -39,7 +39,7 @@ func TestFoldsInOrderWhateverItsSize(t *testing.T) {
 			n := random.IntN(distinct)
 			key, v := fmt.Append([]byte(strings.Repeat("\x00", padding)), n)[n%2:], affine{random.Uint64() | 1, random.Uint64()}
 			into(want)(key, v)
-			table.Add(key, v)
+			table.Adder()(key, v)
 			clear(key)
 		}
 		if table.Flush(); !maps.Equal(got, want) || table.Added != records {
