@@ -61,8 +61,8 @@ type timing struct {
 	digest    workload.Digest
 }
 
-// time runs a whole process, up to the end of a sync of its output.
-func (e engine) time(ctx context.Context, name, in string) (t timing, err error) {
+// time runs a whole process, up to the end of a sync of its output. To watch its memory takes some of the processor from it.
+func (e engine) time(ctx context.Context, name, in string, watchMemory bool) (t timing, err error) {
 	out := storage.Join(cmp.Or(e.root, *dir), "out")
 	store, err := storage.For(out)
 	if err != nil {
@@ -85,7 +85,10 @@ func (e engine) time(ctx context.Context, name, in string) (t timing, err error)
 	if err := cmd.Start(); err != nil {
 		return t, err
 	}
-	peak := measure.PeakMemory(append(e.nodes, cmd.Process.Pid)...)
+	peak := func() int64 { return 0 }
+	if watchMemory {
+		peak = measure.PeakMemory(append(e.nodes, cmd.Process.Pid)...)
+	}
 	if err = cmd.Wait(); err == nil && storage.IsLocal(out) {
 		err = syncFiles(ctx, out)
 	}

@@ -120,9 +120,9 @@ func compare(ctx context.Context, engines []engine, name string, shape workload.
 	engines = slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return e.name == "coreutils" && name != "sort" })
 	// The engines take turns, so that a slow minute of the machine's falls on all of them.
 	timings := make([][]timing, len(engines))
-	for range *runs {
+	for run := range *runs {
 		for i, e := range engines {
-			t, err := e.time(ctx, name, in)
+			t, err := e.time(ctx, name, in, run == 0)
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
 			}

@@ -104,9 +104,6 @@ func (w wire[K, V]) emitter(out *task.ShuffleWriter) func(K, V) {
 	}
 }
 
-// Generic code is compiled in the job's package, where Go can inline only what it has also inlined in this one.
-var _ = (*fold.Table[int64]).Adder
-
 // foldInto encodes a value only when it leaves the table.
 func (w wire[K, V]) foldInto(out *task.ShuffleWriter, memory *arena.Arena, f func(V, V) V, from feed[K, V]) error {
 	keys, values := w.key, w.value

@@ -21,7 +21,7 @@ const (
 	// Fewer buckets than this gain nothing, and a map cannot keep a pack for each of more in its cache.
 	leastBuckets, mostBuckets = 16, 4096
 	// A bucket may be this many times the size that is aimed at.
-	mostOversize = 16
+	mostOversize = 4
 	// Larger records are few enough to be sorted as they are.
 	mostMeanRecordBytes = 512
 )

@@ -12,7 +12,7 @@ import (
 )
 
 // MostUnpackerBytes is all the memory that an Unpacker can use: a larger bucket is sorted as quickly in spills.
-const MostUnpackerBytes = 192 << 20
+const MostUnpackerBytes = 72 << 20
 
 // An Unpacker yields the records of merged packs in order. It is a run.Iterator, and must be closed.
 type Unpacker struct {

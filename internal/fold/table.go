@@ -22,6 +22,8 @@ const (
 	minKeyStoreBytes = 2 * batchSize * maxKeyBytes
 	// Beyond this a table misses every cache and folds little more.
 	maxTableBytes = 256 << 20
+	// A table this large grows no further if it has had hardly any hits.
+	trialSlots = 1 << 20
 	// After a fill with few hits, this many times as many records pass the table by.
 	bypassFills = 8
 )
@@ -84,7 +86,7 @@ func (t *Table[V]) Adder() func(key []byte, value V) {
 	return func(key []byte, value V) {
 		s := &t.batch[uint(t.pending)%batchSize]
 		if len(key) <= prefix.MaxPacked {
-			low, high := prefix.Pack(key)
+			low, high := pack(key)
 			s.low, s.high = low, high|uint64(len(key)+1)<<56
 		} else if !t.stage(s, key, value) {
 			return
@@ -95,6 +97,9 @@ func (t *Table[V]) Adder() func(key []byte, value V) {
 		}
 	}
 }
+
+// pack is here to be inlined: generic code is compiled in other packages, which see only the bodies that plain code here has inlined.
+func pack(key []byte) (low, high uint64) { return prefix.Pack(key) }
 
 func (t *Table[V]) stage(s *slot[V], key []byte, value V) bool {
 	if len(key) > maxKeyBytes {
@@ -130,9 +135,10 @@ func (t *Table[V]) flushBatch() {
 // makeRoom sees to it that every key of the batch may be new.
 func (t *Table[V]) makeRoom() {
 	crowded := t.used+batchSize > len(t.slots)/2
+	hits := t.probed - int64(t.used)
 	switch {
-	case len(t.keys)+len(t.staged) > cap(t.keys), crowded && 2*len(t.slots) > t.maxSlots:
-		if hits := t.probed - int64(t.used); hits < t.probed/8 {
+	case len(t.keys)+len(t.staged) > cap(t.keys), crowded && (2*len(t.slots) > t.maxSlots || len(t.slots) >= trialSlots && hits < t.probed/64):
+		if hits < t.probed/8 {
 			t.bypass = bypassFills * t.probed
 		}
 		t.emitAll(t.slots, t.keys)

@@ -1,6 +1,7 @@
 package jobstate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-mr/troupe/internal/jobdir"
@@ -148,15 +149,17 @@ func (m *Machine) runnable() (tasks int) {
 	return tasks
 }
 
-// nextStage prefers maps, which never wait in their slots.
+// nextStage prefers maps, which never wait in their slots, and of those the largest, so that small ones fill the gaps at the end.
 func (m *Machine) nextStage() (next *stage) {
 	for _, s := range m.stages {
-		if m.ready(s) && (next == nil || len(s.upstream) < len(next.upstream)) {
+		if m.ready(s) && (next == nil || cmp.Or(len(s.upstream)-len(next.upstream), cmp.Compare(next.taskBytes(), s.taskBytes())) < 0) {
 			next = s
 		}
 	}
 	return next
 }
+
+func (s *stage) taskBytes() int64 { return s.splitBytes / int64(max(len(s.tasks), 1)) }
 
 // placementWindow bounds the search for a reducer to place, so that an assignment takes constant time.
 const placementWindow = 256

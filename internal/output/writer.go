@@ -77,7 +77,8 @@ func (w *Writer) Write(b []byte) (written int, err error) {
 // handOn starts writing the first n bytes. Pieces of whole pages let the storage write them directly.
 func (w *Writer) handOn(n int) error {
 	piece, err := w.Buffer[:n], w.writing.Wait()
-	w.halves[0], w.halves[1] = w.halves[1], w.halves[0]
+	// If a large record has moved the buffer, the next one will need that room too.
+	w.halves[0], w.halves[1] = w.halves[1], w.Buffer[:0]
 	w.Buffer = append(w.halves[0], w.Buffer[n:]...)
 	w.writing.Start(func() error { return w.write(piece) })
 	return err
