@@ -74,8 +74,8 @@ type Client struct {
 
 var errClosed = errors.New("the client has been closed")
 
-// Open starts a client. An embedded one first clears up after runs that were killed. The caller must close it.
-func Open(ctx context.Context, options Options) (*Client, error) {
+// Open starts a client. Before its first job, an embedded one clears up after runs that were killed. The caller must close it.
+func Open(_ context.Context, options Options) (*Client, error) {
 	if taskprocess.Is() {
 		return nil, errors.New("this process was started to run tasks; call mr.Serve at the start of main")
 	}
@@ -86,7 +86,7 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 	c := &Client{options: options, system: supervise.NewSystem(options.Log), roots: map[*supervise.Root]bool{}}
 	if options.Cluster != "" {
 		c.dial, c.tls, err = dialer(options)
-	} else if c.engine, err = startEngine(ctx, c.system, options); err == nil {
+	} else if c.engine, err = startEngine(c.system, options); err == nil {
 		c.dial = c.engine.dial
 	}
 	if err != nil {

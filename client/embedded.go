@@ -8,6 +8,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/rs/zerolog"
+
 	"github.com/troupe-mr/troupe/internal/history"
 	"github.com/troupe-mr/troupe/messages"
 
@@ -36,6 +38,8 @@ type engine struct {
 	mu   sync.Mutex
 	jobs map[string]*heldJob
 
+	swept sync.Once
+
 	outputMu sync.Mutex
 	output   io.Writer
 }
@@ -45,7 +49,7 @@ type heldJob struct {
 	definition Definition
 }
 
-func startEngine(ctx context.Context, system *supervise.System, options Options) (*engine, error) {
+func startEngine(system *supervise.System, options Options) (*engine, error) {
 	home, err := config.Home(options.Home)
 	if err != nil {
 		return nil, err
@@ -57,13 +61,6 @@ func startEngine(ctx context.Context, system *supervise.System, options Options)
 	localHome, err := config.LocalHome(home)
 	if err != nil {
 		return nil, err
-	}
-	published, err := leftovers.Sweep(ctx, home)
-	if err != nil {
-		options.Log.Warn().Err(err).Msg("could not clear up after an earlier run")
-	}
-	for _, job := range published {
-		options.Log.Warn().Str("job", job).Msg("finished publishing the output of an earlier run, which had been cut short")
 	}
 	e := &engine{registry: registry.InMemory(), shelf: history.NewShelf(localHome), home: home, localDir: options.LocalDir, jobs: map[string]*heldJob{}, output: options.TaskOutput}
 	if e.output == nil {
@@ -81,6 +78,17 @@ func startEngine(ctx context.Context, system *supervise.System, options Options)
 		Capacity: capacity, LocalDir: options.LocalDir, Launch: launch,
 	})
 	return e, nil
+}
+
+// sweep clears up after the runs that were killed.
+func (e *engine) sweep(ctx context.Context, log zerolog.Logger) {
+	published, err := leftovers.Sweep(ctx, e.home)
+	if err != nil {
+		log.Warn().Err(err).Msg("could not clear up after an earlier run")
+	}
+	for _, job := range published {
+		log.Warn().Str("job", job).Msg("finished publishing the output of an earlier run, which had been cut short")
+	}
 }
 
 // Write passes on what task processes print, one at a time.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/troupe-mr/troupe/internal/history"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/storage"
 	"github.com/troupe-mr/troupe/internal/tasklog"
@@ -47,8 +46,11 @@ func (c *Client) noSuchJob(name string) error {
 	return refusalError{&messages.Refusal{NoSuchJob: true, Reason: fmt.Sprintf("there is no job %q %s, or it has expired; troupe job ls lists them", name, where)}}
 }
 
-// fullID takes a job's id, its short id, or as much of the start of that as tells it apart.
+// fullID takes a job's id, its short id, as much of the start of that as tells it apart, or one of its attempts.
 func (c *Client) fullID(ctx context.Context, name string) (string, error) {
+	if job, _, _ := strings.Cut(name, "."); job != "" {
+		name = job
+	}
 	if jobdir.ValidID(name) {
 		return name, nil
 	}
@@ -85,7 +87,7 @@ func (c *Client) status(ctx context.Context, name string) (*messages.JobStatus, 
 	} else if !c.Embedded() {
 		return ask[*messages.JobStatus](ctx, c, &messages.FollowJob{Job: id})
 	}
-	job, err := history.Read(ctx, storage.Join(c.engine.shelf.Root(), id), false)
+	job, err := c.engine.shelf.Read(ctx, id, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = c.noSuchJob(name)
 	}

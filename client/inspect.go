@@ -24,7 +24,7 @@ type Inspection struct {
 	final bool
 }
 
-// Inspect returns a job as it is now. Given an earlier inspection of it, it fetches only what is new.
+// Inspect returns a job as it is now. Given an earlier inspection of it, it asks a cluster only for what is new.
 func (c *Client) Inspect(ctx context.Context, id string, earlier *Inspection) (*Inspection, error) {
 	if earlier != nil && earlier.final {
 		return earlier, nil
@@ -33,7 +33,10 @@ func (c *Client) Inspect(ctx context.Context, id string, earlier *Inspection) (*
 	if err != nil {
 		return nil, err
 	}
-	if status.Ended() || c.Embedded() {
+	if c.Embedded() {
+		job, err := c.engine.shelf.Read(ctx, status.GetJob(), true)
+		return inspectionOf(job), err
+	} else if status.Ended() {
 		if job, err := history.Read(ctx, dir, true); !errors.Is(err, fs.ErrNotExist) {
 			return inspectionOf(job), err
 		}
@@ -60,7 +63,7 @@ func inspectionOf(job history.Job) *Inspection {
 	}
 	return &Inspection{
 		Status: statusOf(job.GetStatus()), Plan: job.GetPlan(), Properties: job.GetProperties(),
-		Ended: job.Attempts[:live], Live: job.Attempts[live:], final: job.GetExpiresUnixMs() == 0,
+		Ended: job.Attempts[:live], Live: job.Attempts[live:], final: job.GetStatus().Ended(),
 	}
 }
 

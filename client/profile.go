@@ -1,10 +1,14 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/google/pprof/profile"
 
@@ -76,4 +80,20 @@ func (p *Profile) Write(w io.Writer) error {
 		return err
 	}
 	return p.parts[0].Write(w)
+}
+
+// IsProfile reports whether a local file is one that Write could have written.
+func IsProfile(path string) bool {
+	const mostBytes = 64 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > mostBytes {
+		return false
+	}
+	data, _ := os.ReadFile(path)
+	unzipped, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return false
+	}
+	data, _ = io.ReadAll(io.LimitReader(unzipped, mostBytes))
+	parsed, err := profile.ParseUncompressed(data)
+	return err == nil && parsed.PeriodType != nil && parsed.PeriodType.Type == "cpu"
 }

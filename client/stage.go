@@ -30,6 +30,9 @@ const (
 // stage readies a request for the JobTracker, and returns the id of the job to submit.
 // After an error, nothing of it is left.
 func (c *Client) stage(ctx context.Context, request Request, cluster *messages.ClusterInfo) (string, error) {
+	if c.engine != nil {
+		c.engine.swept.Do(func() { c.engine.sweep(ctx, c.options.Log) })
+	}
 	job, err := c.describe(request, cluster)
 	if err != nil {
 		return "", err
@@ -43,7 +46,7 @@ func (c *Client) stage(ctx context.Context, request Request, cluster *messages.C
 			return "", errors.Join(err, discard(ctx, job.Dir))
 		}
 	case request.Key != "":
-		return "", errors.New("a job key needs a cluster, as an embedded run keeps no jobs")
+		return "", errors.New("a job key needs a cluster, as an embedded job ends with its program")
 	default:
 		if err = c.engine.hold(id, request.Job); err == nil {
 			err = submit.Stage(ctx, job, cluster)

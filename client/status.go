@@ -1,7 +1,6 @@
 package client
 
 import (
-	"strings"
 	"time"
 
 	"github.com/troupe-mr/troupe/messages"
@@ -78,7 +77,7 @@ type StageStatus struct {
 func statusOf(m *messages.JobStatus) Status {
 	s := Status{
 		ID: m.GetJob(), Name: m.GetName(), User: m.GetUser(), Submitted: time.UnixMilli(m.GetSubmittedUnixMs()), Counters: Counters{},
-		State: State(strings.ToLower(strings.TrimPrefix(m.GetState().String(), "STATE_"))),
+		State: State(messages.Word(m.GetState())),
 	}
 	for _, stage := range m.GetStages() {
 		s.Stages = append(s.Stages, StageStatus{

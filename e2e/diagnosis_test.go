@@ -74,6 +74,12 @@ func TestWhatElseHoldsAJobBackIsNamed(t *testing.T) {
 	u.write("huge.gz", zipped.String())
 	u.start("examples", "wordcount", "huge.gz", "unzipped", "--slots=2").expect(0, `advice, huge file: "`+u.path("huge.gz")+`" (30 MB) cannot be split`)
 	equal(t, kindsOf(u.run("examples", "wordcount", "huge.gz", "alone", "--slots=1").Advice), "")
+	u.write("both/pages/huge.gz", zipped.String())
+	u.write("both/visits", "")
+	check(t, os.Truncate(u.path("both/visits"), 2e9))
+	if text := u.start("examples", "join", "both", "joined", "--slots=2", "--explain").expect(0); strings.Contains(text, "advice") {
+		t.Error(text)
+	}
 }
 
 func TestASlowNodeIsNamed(t *testing.T) {
@@ -127,6 +133,9 @@ func testReplay(t *testing.T, u *user) {
 
 	attempt = u.start("troupe", "streaming", "-input", "in", "-output", "out", "-mapper", "cat", "-reducer", "sh -c 'cat; exit 3'").failedAttempt()
 	u.start("troupe", "streaming", "--replay", attempt).expect(1, "status 3")
+	u.start("faulty", "--replay", attempt).expect(1, "troupe streaming for scripts")
+	u.write("in", "other records\n")
+	u.start("troupe", "streaming", "--replay", attempt).expect(1, "has changed since")
 	equal(t, tree(t, u.dir), "in")
 
 	calm := u.run("examples", "wordcount", "in", "out")
@@ -147,5 +156,7 @@ func TestProfilesAreCollected(t *testing.T) {
 			}
 		}
 		u.start("examples", "wordcount", "in", "other", "--profile", "nowhere/cpu.pprof").expect(2, "can be written")
+		u.start("examples", "wordcount", "in", "other", "--profile", "in/part-00000.txt").expect(2, "file exists")
+		u.start("examples", "wordcount", "out", "other", "--profile", "cpu.pprof").expect(0)
 	}
 }

@@ -66,7 +66,7 @@ func TestAModuleDependsOnARelease(t *testing.T) {
 		echo "g$(git rev-parse --short HEAD)"`))
 	u.env = append(u.env, "GOPRIVATE=github.com/troupe-mr")
 	// Go's cache must not keep this repository for the real one.
-	defer u.bash(`cd "$GOMODCACHE"; chmod -R u+w github.com/troupe-mr/*@v0.0.1-test.*; rm -rf github.com/troupe-mr/*@v0.0.1-test.* cache/download/github.com/troupe-mr/*/@v/v0.0.1-test.*
+	defer u.bash(`cd "$GOMODCACHE"; V=` + version + `; chmod -R u+w github.com/troupe-mr/*@$V; rm -rf github.com/troupe-mr/*@$V cache/download/github.com/troupe-mr/*/@v/$V.*
 		for info in $(grep -l troupe-mr cache/vcs/*.info); do rm -rf "${info%.info}"*; done`)
 	u.bash("go install github.com/troupe-mr/troupe/cmd/troupe@" + version)
 	equal(t, u.bash(streamLines), "1a\n2b\n")

@@ -156,7 +156,7 @@ func TestMetrics(t *testing.T) {
 	job := c.startWaiting()
 	has("leader 1", "nodes 1", "slots_busy 1", "jobs_running 1", "tasks_waiting 1")
 	job.proceed()
-	job.expect(0)
+	c.start("troupe", "job", "kill", regexp.MustCompile(`following job (\w+)`).FindStringSubmatch(job.expect(0) + job.stderr.String())[1]).expect(1, "had already succeeded")
 	c.start("troupe", "actor", "kill", "Scheduler").expect(0)
 	has("slots_busy 0", "jobs_running 0", `jobs_total{state="succeeded"} 1`, `attempts_total{state="succeeded"} 2`, `bytes_total{step="read"} 5`, `actor_failures_total{kind="Scheduler"} 1`)
 	if _, page := get(t, "http://"+address+"/debug/pprof/goroutine?debug=1"); !strings.Contains(page, "daemon.Run") {

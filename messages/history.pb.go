@@ -29,9 +29,8 @@ type History struct {
 	// Without its program. Its draft is kept only if an attempt has failed.
 	Plan *Plan `protobuf:"bytes,3,opt,name=plan" json:"plan,omitempty"`
 	// With secrets hidden.
-	Properties map[string]string `protobuf:"bytes,4,rep,name=properties" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Of an embedded job that runs: unless there is a later history by this time, its program is gone.
-	ExpiresUnixMs int64 `protobuf:"varint,5,opt,name=expires_unix_ms,json=expiresUnixMs" json:"expires_unix_ms,omitempty"`
+	Properties    map[string]string `protobuf:"bytes,4,rep,name=properties" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	WrittenUnixMs int64             `protobuf:"varint,5,opt,name=written_unix_ms,json=writtenUnixMs" json:"written_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,9 +93,9 @@ func (x *History) GetProperties() map[string]string {
 	return nil
 }
 
-func (x *History) GetExpiresUnixMs() int64 {
+func (x *History) GetWrittenUnixMs() int64 {
 	if x != nil {
-		return x.ExpiresUnixMs
+		return x.WrittenUnixMs
 	}
 	return 0
 }
@@ -338,7 +337,7 @@ const file_messages_history_proto_rawDesc = "" +
 	"\n" +
 	"properties\x18\x04 \x03(\v2\x1f.troupe.History.PropertiesEntryR\n" +
 	"properties\x12&\n" +
-	"\x0fexpires_unix_ms\x18\x05 \x01(\x03R\rexpiresUnixMs\x1a=\n" +
+	"\x0fwritten_unix_ms\x18\x05 \x01(\x03R\rwrittenUnixMs\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x01\n" +

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/zeebo/xxh3"
 )
 
@@ -27,6 +29,12 @@ func (a *AttemptID) Key() AttemptKey {
 // Name returns the id as it stands in file names and logs.
 func (a *AttemptID) Name() string {
 	return fmt.Sprintf("attempt_e%dt%d_s%d_%06d_%d", a.GetEpoch(), a.GetTerm(), a.GetStage(), a.GetTask(), a.GetNumber())
+}
+
+// Word returns a value of an enum as people see it: STATE_RUNNING is "running".
+func Word(value protoreflect.Enum) string {
+	_, word, _ := strings.Cut(fmt.Sprint(value), "_")
+	return strings.ToLower(word)
 }
 
 // ShortID returns the random end of a job's id, which is enough to tell it by.

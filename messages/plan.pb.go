@@ -290,10 +290,12 @@ func (x *Plan) GetReplay() *AttemptID {
 
 // Draft is a plan before its layout, with what it takes to lay it out again in the same way.
 type Draft struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan" json:"plan,omitempty"`
-	Slots         int32                  `protobuf:"varint,2,opt,name=slots" json:"slots,omitempty"`
-	WorkDir       string                 `protobuf:"bytes,3,opt,name=work_dir,json=workDir" json:"work_dir,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Plan    *Plan                  `protobuf:"bytes,1,opt,name=plan" json:"plan,omitempty"`
+	Slots   int32                  `protobuf:"varint,2,opt,name=slots" json:"slots,omitempty"`
+	WorkDir string                 `protobuf:"bytes,3,opt,name=work_dir,json=workDir" json:"work_dir,omitempty"`
+	// Of the splits that came of it, which name each file's size and version.
+	SplitsDigest  uint64 `protobuf:"fixed64,4,opt,name=splits_digest,json=splitsDigest" json:"splits_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -347,6 +349,13 @@ func (x *Draft) GetWorkDir() string {
 		return x.WorkDir
 	}
 	return ""
+}
+
+func (x *Draft) GetSplitsDigest() uint64 {
+	if x != nil {
+		return x.SplitsDigest
+	}
+	return 0
 }
 
 // Advice names something that holds a job back, and the remedy.
@@ -1844,11 +1853,12 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\x11submitted_unix_ms\x18\f \x01(\x03R\x0fsubmittedUnixMs\x12&\n" +
 	"\x06advice\x18\r \x03(\v2\x0e.troupe.AdviceR\x06advice\x12#\n" +
 	"\x05draft\x18\x0e \x01(\v2\r.troupe.DraftR\x05draft\x12)\n" +
-	"\x06replay\x18\x0f \x01(\v2\x11.troupe.AttemptIDR\x06replay\"Z\n" +
+	"\x06replay\x18\x0f \x01(\v2\x11.troupe.AttemptIDR\x06replay\"\x7f\n" +
 	"\x05Draft\x12 \n" +
 	"\x04plan\x18\x01 \x01(\v2\f.troupe.PlanR\x04plan\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x05R\x05slots\x12\x19\n" +
-	"\bwork_dir\x18\x03 \x01(\tR\aworkDir\"0\n" +
+	"\bwork_dir\x18\x03 \x01(\tR\aworkDir\x12#\n" +
+	"\rsplits_digest\x18\x04 \x01(\x06R\fsplitsDigest\"0\n" +
 	"\x06Advice\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\"\xff\x01\n" +

@@ -40,8 +40,8 @@ func runCommand(ctx context.Context, program string, jobs []*Job, line []string)
 		fmt.Print(help(program, jobs), example(program, jobs), "\nOptions:\n", flags.Usage())
 		return nil
 	}
-	if flags.Replaying() {
-		return flags.Replay(ctx, loader(jobs))
+	if flags.UnderJar = *class != ""; flags.Replaying() {
+		return flags.Replay(ctx, loader(jobs), false)
 	}
 	job, args, err := pick(jobs, *class, args)
 	if err != nil {

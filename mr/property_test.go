@@ -34,6 +34,13 @@ func list(key string, values *mr.Values[int], out *mr.Out[string, string]) error
 	return nil
 }
 
+func pass(key string, values *mr.Values[int], out *mr.Out[string, int]) error {
+	for v := range values.All() {
+		out.Emit(key, v)
+	}
+	return nil
+}
+
 func asText(rows mr.Data[string, int]) mr.Data[string, string] {
 	return mr.Map(rows, func(k string, v int, out *mr.Out[string, string]) error { out.Emit(k, fmt.Sprint(v, ";")); return nil })
 }
@@ -106,6 +113,13 @@ var scenarios = []scenario{
 	}, func(values []int) string {
 		return fmt.Sprint(without(values, even), slices.Sorted(slices.Values(without(values, odd))))
 	}, true},
+	{"join in input order", func(rows mr.Data[string, int]) mr.Data[string, string] {
+		streamed := keep(rows, even)
+		return mr.Join(mr.Reduce(keep(rows, odd), pass), streamed, func(k string, held []int, streamed *mr.Values[int], out *mr.Out[string, string]) error {
+			out.Emit(k, fmt.Sprint(held, slices.Collect(streamed.All())))
+			return nil
+		})
+	}, func(values []int) string { return fmt.Sprint(without(values, even), without(values, odd)) }, false},
 }
 
 func parseRows(p *mr.Plan, path string) mr.Data[string, int] {
@@ -142,6 +156,7 @@ func drawTuning(t *rapid.T) client.Options {
 		Properties: map[string]string{
 			"mapred.max.split.size":                   one("split", "1G", "3001", "20000"),
 			"io.sort.mb":                              one("sort buffer", "0.004", "0.03", "1"),
+			"troupe.shuffle.bucket.size":              one("bucket", "400", "100", "0"),
 			"io.sort.factor":                          one("fan-in", "2", "3", "128"),
 			"min.num.spills.for.combine":              one("spills to combine", "3", "1000"),
 			"mapred.compress.map.output":              one("compress", "false", "true"),

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/troupe-mr/troupe/client"
@@ -75,12 +76,13 @@ var errEnough = errors.New("enough of the logs")
 
 func (a *api) logs(r *http.Request) (logList, error) {
 	list, room := logList{Logs: []processLog{}}, maxLogBytes
+	var text *strings.Builder
 	err := a.client.Logs(r.Context(), r.PathValue("id"), func(process string, piece []byte) error {
 		if n := len(list.Logs); n == 0 || list.Logs[n-1].Process != process {
-			list.Logs = append(list.Logs, processLog{Process: process})
+			list.Logs, text = append(list.Logs, processLog{Process: process}), new(strings.Builder)
 		}
-		list.Logs[len(list.Logs)-1].Text += string(piece[:min(len(piece), room)])
-		if room -= len(piece); room < 0 {
+		text.Write(piece[:min(len(piece), room)])
+		if list.Logs[len(list.Logs)-1].Text, room = text.String(), room-len(piece); room < 0 {
 			return errEnough
 		}
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/troupe-mr/troupe/client"
@@ -74,24 +73,19 @@ func (a *api) inspect(ctx context.Context, id string) (*client.Inspection, error
 	return seen, nil
 }
 
-func word(constant string) string {
-	_, name, _ := strings.Cut(constant, "_")
-	return strings.ToLower(name)
-}
-
 func attemptsOf(records []*messages.AttemptRecord) []attempt {
 	attempts, now := make([]attempt, len(records)), time.Now().UnixMilli()
 	for i, record := range records {
 		id, span, activity := record.GetAttempt(), record.GetSpan(), record.GetActivity()
 		a := attempt{
-			Stage: id.GetStage(), Task: id.GetTask(), Number: id.GetNumber(), State: word(record.GetState().String()), Node: record.GetNode(),
+			Stage: id.GetStage(), Task: id.GetTask(), Number: id.GetNumber(), State: messages.Word(record.GetState()), Node: record.GetNode(),
 			From: span.GetLaunchedUnixMs(), To: span.GetEndedUnixMs(), Speculative: span.GetSpeculative(), Bytes: activity.GetInputBytes(), Records: activity.GetInputRecords(),
 		}
 		if record.GetState() == messages.AttemptStatus_STATE_RUNNING {
 			a.To = max(now, a.From)
 		}
 		for _, p := range activity.GetPhases() {
-			a.Phases = append(a.Phases, phase{word(p.GetKind().String()), span.GetBegunUnixMs() + p.GetFromMs() - a.From})
+			a.Phases = append(a.Phases, phase{messages.Word(p.GetKind()), span.GetBegunUnixMs() + p.GetFromMs() - a.From})
 		}
 		if f := record.GetFailure(); f != nil {
 			a.Error = (&client.JobError{Message: f.GetMessage(), Place: f.GetPlace(), Stack: f.GetStack()}).Error()

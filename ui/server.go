@@ -23,7 +23,7 @@ var files embed.FS
 const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // Serve serves on loopback until ctx ends. It first gives ready the address, which holds a new token.
-func Serve(ctx context.Context, c *client.Client, port uint16, ready func(url string) error) error {
+func Serve(ctx context.Context, c *client.Client, port int, ready func(url string) error) error {
 	if _, err := c.Jobs(ctx, 0); err != nil {
 		return err
 	}

@@ -112,10 +112,11 @@ func (t *jobTracker) report(c *supervise.Context, m supervise.Message) {
 	for _, w := range job.watchers {
 		c.Send(w.pid, m)
 	}
+	ran := job.status != nil // or else it had ended before, and has only been looked up
 	if job.status, _ = m.(*messages.JobStatus); job.status == nil || job.status.Ended() {
 		t.roster.Retire(job.id, job.status)
 		delete(t.jobs, job.id)
-		if job.status != nil && t.Observe != nil {
+		if ran && job.status != nil && t.Observe != nil {
 			t.Observe(job.status)
 		}
 	}

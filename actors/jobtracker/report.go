@@ -2,9 +2,8 @@ package jobtracker
 
 import (
 	"context"
+	"errors"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/internal/diagnose"
@@ -27,10 +26,8 @@ func (j *jobActor) report(c *supervise.Context, status *messages.JobStatus) {
 		keep = func(ctx context.Context) error { return j.keep(ctx, history.Of(j.job, status, attempts)) }
 	}
 	j.persist(c, func(ctx context.Context) (patience, error) {
-		var writes errgroup.Group // side by side, the syncs cost as one
-		writes.Go(func() error { return keep(ctx) })
-		writes.Go(func() error { return j.config.Registry.Archive(ctx, status) })
-		return aWhile, writes.Wait()
+		keepErr := keep(ctx) // first, as no later leader would see to it for a job that has been archived
+		return aWhile, errors.Join(keepErr, j.config.Registry.Archive(ctx, status))
 	}, func(err error) {
 		if err != nil {
 			c.Log.Warn().Err(err).Str("job", j.id).Msg("could not write the job's history")

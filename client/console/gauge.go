@@ -28,6 +28,11 @@ func (g *gauge) update(stage client.StageStatus, now time.Time) {
 	}
 }
 
+// windsDown reports whether all of a stage's attempts have gone at once with nothing done, as when its job is ending. The bar then stays where it got to.
+func (g gauge) windsDown(stage client.StageStatus) bool {
+	return stage.Running == 0 && stage.DoneBytes < g.DoneBytes && stage.Done == g.Done && stage.FailedAttempts == g.FailedAttempts
+}
+
 func (g gauge) finished() bool { return g.Tasks > 0 && g.Done == g.Tasks }
 
 // share goes by tasks where there are no bytes.

@@ -20,7 +20,9 @@ const (
 	barDelay = 300 * time.Millisecond
 	// Plain lines come further apart as the job goes on, so that a long one does not flood its log.
 	leastLineInterval, mostLineInterval = time.Second, time.Minute
-	mostBarCells                        = 40
+	// A narrower terminal does without these columns.
+	widthForSpeed, widthForAmount = 60, 80
+	mostBarCells                  = 40
 )
 
 // A Progress shows a job while it runs: in bars if standard error is a terminal, and otherwise in plain lines.
@@ -70,11 +72,13 @@ func (p *Progress) show(s client.Status) {
 	now := time.Now()
 	p.mu.Lock()
 	stages := inOrder(s.Stages)
-	if p.status = s; len(p.gauges) != len(s.Stages) {
-		p.gauges = make([]gauge, len(s.Stages))
+	if p.status = s; p.gauges == nil && len(stages) > 0 {
+		p.gauges = make([]gauge, len(stages))
 	}
 	for i, stage := range stages {
-		p.gauges[i].update(stage, now)
+		if s.State == client.Succeeded || s.State == client.Running && !p.gauges[i].windsDown(stage) {
+			p.gauges[i].update(stage, now)
+		}
 	}
 	p.mu.Unlock()
 	if p.announce && !p.quiet {
@@ -102,6 +106,7 @@ func (p *Progress) printLine(now time.Time) {
 
 func (p *Progress) addBars(stages []client.StageStatus) {
 	screen := stderr.join()
+	width, _, _ := term.GetSize(int(os.Stderr.Fd()))
 	for i, stage := range stages {
 		latest := func() gauge {
 			p.mu.Lock()
@@ -115,9 +120,15 @@ func (p *Progress) addBars(stages []client.StageStatus) {
 			_, err := io.WriteString(w, latest().bar(min(at.AvailableWidth, mostBarCells)))
 			return err
 		})
-		bar, err := screen.Add(0, fill, mpb.PrependDecorators(decor.Name(stage.Name, decor.WCSyncWidthR)), mpb.AppendDecorators(
-			column(gauge.percent, 4), column(gauge.amount, 18), column(gauge.speed, 10), column(gauge.left, 12),
-			decor.Any(func(decor.Statistics) string { return "  " + latest().remarks() }, decor.WCSyncWidthR)))
+		columns := []decor.Decorator{column(gauge.percent, 4)}
+		if width >= widthForAmount {
+			columns = append(columns, column(gauge.amount, 18))
+		}
+		if width >= widthForSpeed {
+			columns = append(columns, column(gauge.speed, 10))
+		}
+		columns = append(columns, column(gauge.left, 10), decor.Any(func(decor.Statistics) string { return "  " + latest().remarks() }, decor.WCSyncWidthR))
+		bar, err := screen.Add(0, fill, mpb.PrependDecorators(decor.Name(stage.Name, decor.WCSyncWidthR)), mpb.AppendDecorators(columns...))
 		if err == nil {
 			p.bars = append(p.bars, bar)
 		}
@@ -137,6 +148,9 @@ func (p *Progress) Stop() client.Status {
 	}
 	if p.bars != nil {
 		stderr.leave()
+	}
+	if !p.quiet {
+		stderr.endLine()
 	}
 	return p.status
 }

@@ -35,8 +35,8 @@ func (r replay) Load(job *jobdir.Job) (task.Program, error) { return r.load(job)
 func (f *Flags) Replaying() bool { return f.Set.Changed("replay") }
 
 // Replay runs the task of an attempt in this process, one task at a time, with the arguments,
-// parameters, properties and splits that its job had. It publishes nothing.
-func (f *Flags) Replay(ctx context.Context, load task.Loader) error {
+// parameters, properties and splits that its job had. It publishes nothing. Builtin says that load is for streaming jobs.
+func (f *Flags) Replay(ctx context.Context, load task.Loader, builtin bool) error {
 	job, rest, _ := strings.Cut(f.attempt, ".")
 	id := &messages.AttemptID{}
 	if _, err := fmt.Sscanf(rest, "%d.%d", &id.Stage, &id.Task); err != nil || id.GetStage() < 0 || id.GetTask() < 0 {
@@ -55,6 +55,11 @@ func (f *Flags) Replay(ctx context.Context, load task.Loader) error {
 		return fmt.Errorf("no attempt of the job %s has failed, so it has not been kept for a replay; run it with --in-process instead", job)
 	} else if int(id.GetStage()) >= len(stages) || id.GetTask() >= stages[id.GetStage()].GetTasks() {
 		return fmt.Errorf("the job %s has no attempt %s; troupe ui shows those that it has", job, f.attempt)
+	} else if draft.GetPlan().GetProgram().GetBuiltin() != builtin {
+		return fmt.Errorf("the job %s is %q; give --replay to what ran it: troupe streaming for scripts, or else its own program", job, past.Status.Name)
+	}
+	if !f.Quiet {
+		fmt.Fprintf(&stderr, "replaying task %d of stage %q of %s, with that job's own arguments and commands\n", id.GetTask(), stages[id.GetStage()].GetName(), Escape(past.Status.Name))
 	}
 	scratch, err := os.MkdirTemp(f.Options.LocalDir, "troupe-replay-")
 	if err == nil {
@@ -73,18 +78,16 @@ func (f *Flags) Replay(ctx context.Context, load task.Loader) error {
 		return err
 	}
 	_ = os.Chdir(draft.GetWorkDir()) // on another machine, relative paths start from here
+	f.Options.LocalDir = scratch
 	f.Options.ConfFiles, f.Options.Local, f.Options.InProcess, f.Options.Slots, f.Options.Home = nil, true, true, 1, filepath.Join(scratch, "home")
 	return f.WithClient(ctx, func(c *client.Client) error {
-		progress := (&Printer{Quiet: true}).NewProgress(false)
-		_, err := c.Run(ctx, client.Request{Job: replay{plan, load}, Progress: progress.Update})
-		if last := progress.Stop(); last.ID != "" {
-			last.Outputs = nil
-			err = errors.Join(err, Print(&f.Printer, last, ""))
+		_, err := c.Run(ctx, client.Request{Job: replay{plan, load}})
+		if err != nil {
+			return errors.Join(err, Print(&f.Printer, Fields{"replay": f.attempt, "state": string(client.Failed), "error": err.Error()}, ""))
+		} else if !f.Quiet {
+			fmt.Fprintln(&stderr, "the task has succeeded this time; its output is not kept")
 		}
-		if err == nil && !f.Quiet {
-			fmt.Fprintf(&stderr, "task %d of stage %q has succeeded this time; its output is not kept\n", id.GetTask(), stages[id.GetStage()].GetName())
-		}
-		return err
+		return Print(&f.Printer, Fields{"replay": f.attempt, "state": string(client.Succeeded)}, "")
 	})
 }
 

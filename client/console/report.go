@@ -19,7 +19,11 @@ import (
 )
 
 // A Printer shows jobs as its options say.
-type Printer struct{ JSON, Quiet, Verbose bool }
+type Printer struct {
+	JSON, Quiet, Verbose bool
+	// UnderJar says that options end at the class.
+	UnderJar bool
+}
 
 // AddJSONFlag adds the option that every command has.
 func (p *Printer) AddJSONFlag(s *pflag.FlagSet) {
@@ -67,10 +71,19 @@ func (p *Printer) End(last client.Status, result *client.Result, err error) erro
 	if !p.Quiet {
 		fmt.Fprint(&stderr, Advice(last.Advice))
 	}
-	if failure := last.Error; failure != nil && failure.Attempt != "" {
-		err = fmt.Errorf("%w\n\nTo run just that task in this process, as under a debugger, add --replay %s", err, failure.Attempt)
+	return errors.Join(fmt.Errorf("%w%s", err, p.ReplayHint(last)), Print(p, last, ""))
+}
+
+// ReplayHint follows the error of a job that a task has failed.
+func (p *Printer) ReplayHint(s client.Status) string {
+	if s.Error == nil || s.Error.Attempt == "" {
+		return ""
 	}
-	return errors.Join(err, Print(p, last, ""))
+	hint := "\n\nTo run just that task inside the program, as for a debugger, add --replay " + s.Error.Attempt
+	if p.UnderJar {
+		hint += " before the class"
+	}
+	return hint
 }
 
 func (p *Printer) summary(r *client.Result) string {

@@ -1,12 +1,9 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/troupe-mr/troupe/client"
 	"github.com/troupe-mr/troupe/internal/cli"
@@ -32,28 +29,6 @@ func (f *Flags) WithClient(ctx context.Context, use func(*client.Client) error) 
 		return use(c)
 	}
 	return f.profile(func() error { return use(c) })
-}
-
-// profile makes sure that its file can be written before anything runs, and leaves an old one as it is until there is a new one.
-func (f *Flags) profile(run func() error) error {
-	file, err := os.CreateTemp(filepath.Dir(f.profileFile), ".profile-")
-	if err != nil {
-		return cli.Usage(fmt.Errorf("--profile %s: %w; name a file in a directory that can be written", f.profileFile, errors.Unwrap(err)))
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	f.request.Profile = new(client.Profile)
-	if err = run(); f.request.Profile.Empty() {
-		return err
-	}
-	writeErr := cmp.Or(f.request.Profile.Write(file), file.Close())
-	if writeErr == nil {
-		writeErr = os.Rename(file.Name(), f.profileFile)
-	}
-	if writeErr == nil && !f.Quiet {
-		fmt.Fprintln(&stderr, "to see where the time went: go tool pprof -top", f.profileFile)
-	}
-	return errors.Join(err, writeErr)
 }
 
 // Run runs a job, with progress and a summary on standard error.

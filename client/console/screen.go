@@ -25,6 +25,8 @@ type screen struct {
 	jobs int
 	// unfinished is the start of a line, which the bars would overwrite.
 	unfinished []byte
+	// midLine says that what has been printed without bars lacks its line end.
+	midLine bool
 }
 
 const maxLineBytes = 64 << 10
@@ -33,6 +35,7 @@ func (s *screen) Write(b []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bars == nil {
+		s.midLine = len(b) > 0 && b[len(b)-1] != '\n' || len(b) == 0 && s.midLine
 		return os.Stderr.Write(b)
 	}
 	if s.unfinished = append(s.unfinished, b...); len(s.unfinished) > maxLineBytes && !bytes.HasSuffix(b, []byte("\n")) {
@@ -44,7 +47,18 @@ func (s *screen) Write(b []byte) (int, error) {
 	return len(b), err
 }
 
+// endLine ends a line that a task has left open.
+func (s *screen) endLine() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.midLine {
+		_, _ = os.Stderr.WriteString("\n")
+	}
+	s.midLine = false
+}
+
 func (s *screen) join() *mpb.Progress {
+	s.endLine()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.jobs++; s.jobs == 1 {
@@ -60,6 +74,6 @@ func (s *screen) leave() {
 	if s.jobs--; s.jobs == 0 {
 		s.bars.Wait()
 		_, _ = os.Stderr.Write(s.unfinished)
-		s.bars, s.unfinished = nil, nil
+		s.bars, s.unfinished, s.midLine = nil, nil, len(s.unfinished) > 0
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -61,8 +60,6 @@ func New(system *supervise.System) *Metrics {
 	return m
 }
 
-func label(state string) string { return strings.ToLower(strings.TrimPrefix(state, "STATE_")) }
-
 // Observe takes what the node's JobTracker and TaskTracker show of their work.
 func (m *Metrics) Observe(message proto.Message) {
 	switch seen := message.(type) {
@@ -73,10 +70,10 @@ func (m *Metrics) Observe(message proto.Message) {
 	case *messages.JobList:
 		m.running.Store(seen)
 	case *messages.JobStatus:
-		m.jobs.WithLabelValues(label(seen.GetState().String())).Inc()
+		m.jobs.WithLabelValues(messages.Word(seen.GetState())).Inc()
 		m.jobSeconds.Observe(float64(max(seen.GetEndedUnixMs()-seen.GetSubmittedUnixMs(), 0)) / 1000)
 	case *messages.AttemptStatus:
-		if m.attempts.WithLabelValues(label(seen.GetState().String())).Inc(); seen.GetState() != messages.AttemptStatus_STATE_SUCCEEDED {
+		if m.attempts.WithLabelValues(messages.Word(seen.GetState())).Inc(); seen.GetState() != messages.AttemptStatus_STATE_SUCCEEDED {
 			return
 		}
 		m.attemptSeconds.Observe(float64(seen.GetActivity().GetAgeMs()) / 1000)

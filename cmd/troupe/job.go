@@ -59,7 +59,7 @@ func status(ctx context.Context, c call) error {
 	}
 	text := jobTable(s) + c.Counters(s.Counters) + console.Advice(s.Advice)
 	if s.Error != nil {
-		text += "\n" + s.Error.Error() + "\n"
+		text += "\n" + s.Error.Error() + c.ReplayHint(s) + "\n"
 	}
 	return console.Print(c.Printer, s, text)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/troupe-mr/troupe/client/console"
 	"github.com/troupe-mr/troupe/internal/version"
@@ -65,7 +66,7 @@ func run(ctx context.Context) error {
 	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !begun {
-		return cli.Usage(fmt.Errorf("%w; see %s --help", err, command.CommandPath()))
+		return cli.Usage(fmt.Errorf("%s\nUsage: %s; see %s --help", strings.TrimSpace(err.Error()), command.UseLine(), command.CommandPath()))
 	}
 	return err
 }

@@ -46,7 +46,7 @@ func stream(ctx context.Context, line []string) error {
 		return nil
 	case flags.Replaying():
 		flags.Options.ConfFiles = append(flags.Options.ConfFiles, hadoop.ConfFiles...)
-		return flags.Replay(ctx, streaming.Load)
+		return flags.Replay(ctx, streaming.Load, true)
 	case len(rest) > 0:
 		return cli.Usage(fmt.Errorf("%q belongs to no option; put a command and its arguments in quotes, as in -mapper \"python3 map.py\", and commas between the paths of -files", rest[0]))
 	}

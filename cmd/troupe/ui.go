@@ -10,7 +10,7 @@ import (
 )
 
 func uiCommand() *cobra.Command {
-	var port uint16
+	var port int
 	command := clientCommand{
 		use: "ui", short: "Serve a page of the jobs of a cluster, or of embedded runs", embedded: true,
 		example: "  troupe ui\n  troupe ui --cluster consul://127.0.0.1:8500 --port 7400",
@@ -19,6 +19,6 @@ func uiCommand() *cobra.Command {
 		},
 	}.build()
 	command.Long = command.Short + ".\nIt listens on this machine only, until it is interrupted. Whoever has the address that it prints can see the jobs."
-	command.Flags().Uint16Var(&port, "port", 0, "of the page (default: any)")
+	command.Flags().IntVar(&port, "port", 0, "of the page (default: any)")
 	return command
 }

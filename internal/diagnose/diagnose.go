@@ -25,9 +25,10 @@ const (
 
 const (
 	// Less than this takes no time worth a remark.
-	leastBytes  = 8 << 20
-	leastLostMs = 2000
-	noiseMs     = 50
+	leastBytes      = 8 << 20
+	leastHotRecords = 50_000
+	leastLostMs     = 2000
+	noiseMs         = 50
 	// A reducer is skewed, and a node slow, at this many times the others.
 	factor = 3
 )
@@ -36,15 +37,14 @@ func percent(part, whole int64) string {
 	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(whole))
 }
 
-// Files looks for a file that one task must read while the other slots have nothing left to do.
-func Files(files []input.File, splittable bool, slots int) []*messages.Advice {
+// Files looks for a file that one task must read while the other slots have nothing left to do. Total is the weight of all of the job's input.
+func Files(files []input.File, splittable bool, total int64, slots int) []*messages.Advice {
 	var largest input.File
 	for _, f := range files {
 		if !f.Splits(splittable) && f.Weight() > largest.Weight() {
 			largest = f
 		}
 	}
-	total := input.Weight(files)
 	if 2*largest.Weight() < 3*total/int64(slots) || largest.Weight()-total/int64(slots) < leastBytes {
 		return nil
 	}
@@ -98,7 +98,7 @@ func hotKey(stage *messages.Stage, tasks []*messages.Activity) *messages.Advice 
 	_, total := largest(tasks, (*messages.Activity).GetInputRecords)
 	hot, mean := tasks[task].GetHotKeyRecords(), total/int64(len(tasks))
 	excess := tasks[task].GetInputRecords() - mean
-	if hot == 0 || 2*hot <= total && (4*excess < mean || 2*hot < excess || 2*hot < mean) {
+	if hot < leastHotRecords && tasks[task].GetAgeMs() < leastLostMs || hot == 0 || 2*hot <= total && (4*excess < mean || 2*hot < excess || 2*hot < mean) {
 		return nil
 	}
 	return &messages.Advice{Kind: HotKey, Text: fmt.Sprintf(

@@ -11,16 +11,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/troupe-mr/troupe/internal/leftovers"
+
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/messages"
 )
 
-const (
-	// Kept is how many embedded jobs a home remembers.
-	Kept = 200
-	// grace is how late a running job's next history may be.
-	grace = 15 * time.Second
-)
+// Kept is how many embedded jobs a home remembers.
+const Kept = 200
 
 // A Shelf holds the histories of a home's embedded jobs. They are private to their user, and are not synced.
 type Shelf struct {
@@ -47,9 +45,6 @@ func Interval(attempts int) time.Duration {
 
 // Put replaces a job's history, unless ctx has ended.
 func (s *Shelf) Put(ctx context.Context, j Job) error {
-	if !j.GetStatus().Ended() {
-		j.ExpiresUnixMs = time.Now().Add(Interval(len(j.Attempts)) + grace).UnixMilli()
-	}
 	encoded, encodeErr := j.encode()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,6 +60,27 @@ func (s *Shelf) Put(ctx context.Context, j Job) error {
 		return err
 	}
 	return s.prune()
+}
+
+// Read reads a job's history. A job whose program has gone without ending it counts as killed.
+func (s *Shelf) Read(ctx context.Context, job string, attempts bool) (Job, error) {
+	held := leftovers.Held(s.home, job) // first, as the job may end meanwhile
+	j, err := Read(ctx, filepath.Join(s.Root(), job), attempts)
+	status := j.GetStatus()
+	if status == nil || status.Ended() || held {
+		return j, err
+	}
+	status.State, status.EndedUnixMs = messages.JobStatus_STATE_KILLED, j.GetWrittenUnixMs()
+	status.Failure = &messages.Failure{Message: "the program that ran the job was killed, or its machine went down"}
+	for _, stage := range status.GetStages() {
+		stage.Running = 0
+	}
+	for _, a := range j.Attempts {
+		if a.GetState() == messages.AttemptStatus_STATE_RUNNING && a.GetSpan() != nil {
+			a.State, a.Span.EndedUnixMs = messages.AttemptStatus_STATE_KILLED, j.GetWrittenUnixMs()
+		}
+	}
+	return j, err
 }
 
 func (s *Shelf) jobs() (ids []string, err error) {
@@ -83,7 +99,7 @@ func (s *Shelf) jobs() (ids []string, err error) {
 func (s *Shelf) prune() error {
 	ids, err := s.jobs()
 	for _, id := range ids[:max(len(ids)-Kept, 0)] {
-		if _, running := os.Stat(jobdir.Dir(s.home, id)); running != nil {
+		if !leftovers.Held(s.home, id) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Root(), id)))
 		}
 	}
@@ -95,7 +111,7 @@ func (s *Shelf) prune() error {
 func (s *Shelf) Recent(ctx context.Context, ended int) (jobs []*messages.JobStatus, err error) {
 	ids, err := s.jobs()
 	for _, id := range ids {
-		if j, err := Read(ctx, filepath.Join(s.Root(), id), false); err == nil {
+		if j, err := s.Read(ctx, id, false); err == nil {
 			jobs = append(jobs, j.GetStatus())
 		}
 	}

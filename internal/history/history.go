@@ -40,7 +40,7 @@ func Of(job *jobdir.Job, status *messages.JobStatus, attempts []*messages.Attemp
 	if plan.Program = nil; status.GetFailedAttempt() == nil && status.GetFailure().GetAttempt() == nil {
 		plan.Draft = nil
 	}
-	return Job{&messages.History{Version: version, Status: status, Plan: plan, Properties: job.Properties.HideSecrets()}, attempts}
+	return Job{&messages.History{Version: version, Status: status, Plan: plan, Properties: job.Properties.HideSecrets(), WrittenUnixMs: time.Now().UnixMilli()}, attempts}
 }
 
 func (j Job) encode() ([]byte, error) {
@@ -89,20 +89,5 @@ func Read(ctx context.Context, dir string, attempts bool) (Job, error) {
 	if err != nil {
 		return Job{}, fmt.Errorf("%s is damaged: %w; remove it", location, err)
 	}
-	if expires := j.GetExpiresUnixMs(); expires != 0 && expires < time.Now().UnixMilli() {
-		j.markAbandoned()
-	}
 	return j, nil
-}
-
-func (j Job) markAbandoned() {
-	last := j.GetStatus().GetSubmittedUnixMs()
-	for _, a := range j.Attempts {
-		if a.GetState() == messages.AttemptStatus_STATE_RUNNING && a.GetSpan() != nil {
-			a.State, a.Span.EndedUnixMs = messages.AttemptStatus_STATE_KILLED, max(a.GetSpan().GetBegunUnixMs()+a.GetActivity().GetAgeMs(), a.GetSpan().GetLaunchedUnixMs())
-		}
-	}
-	if status := j.GetStatus(); status != nil {
-		status.State, status.EndedUnixMs = messages.JobStatus_STATE_KILLED, max(j.GetExpiresUnixMs()-grace.Milliseconds(), last)
-	}
 }

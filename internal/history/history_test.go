@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe-mr/troupe/internal/leftovers"
+
 	"github.com/troupe-mr/troupe/internal/history"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/messages"
@@ -27,7 +29,8 @@ func must(t *testing.T, err error) {
 func TestAShelfKeepsTheLatestAndTheRunning(t *testing.T) {
 	home, start := t.TempDir(), time.Now()
 	shelf, running := history.NewShelf(home), job(start, messages.JobStatus_STATE_RUNNING)
-	must(t, os.MkdirAll(jobdir.Dir(home, running.GetStatus().GetJob()), 0o700))
+	hold, err := leftovers.Take(home, running.GetStatus().GetJob(), "")
+	must(t, err)
 	must(t, shelf.Put(t.Context(), running))
 	for i := range history.Kept + 5 {
 		must(t, shelf.Put(t.Context(), job(start.Add(time.Duration(i+1)*time.Second), messages.JobStatus_STATE_SUCCEEDED)))
@@ -39,15 +42,11 @@ func TestAShelfKeepsTheLatestAndTheRunning(t *testing.T) {
 	if jobs, _ = shelf.Recent(t.Context(), 0); len(jobs) != 1 {
 		t.Errorf("got %v", jobs)
 	}
-}
 
-func TestAJobWhoseProgramHasGoneIsKilled(t *testing.T) {
-	dir, abandoned := t.TempDir(), job(time.Now(), messages.JobStatus_STATE_RUNNING)
-	abandoned.ExpiresUnixMs = time.Now().UnixMilli() - 1
-	must(t, abandoned.Write(t.Context(), dir))
-	got, err := history.Read(t.Context(), dir, true)
-	if must(t, err); got.GetStatus().GetState() != messages.JobStatus_STATE_KILLED || !strings.HasSuffix(got.Attempts[0].GetState().String(), "KILLED") {
-		t.Errorf("got %v", got)
+	must(t, hold.Remove(t.Context()))
+	got, err := shelf.Read(t.Context(), running.GetStatus().GetJob(), true)
+	if must(t, err); got.GetStatus().GetState() != messages.JobStatus_STATE_KILLED || got.Attempts[0].GetState() != messages.AttemptStatus_STATE_KILLED {
+		t.Errorf("a job whose program has gone is %v", got)
 	}
 }
 

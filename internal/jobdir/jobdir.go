@@ -18,6 +18,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -54,6 +55,10 @@ func (j *Job) Write(ctx context.Context, splits []*messages.Split) error {
 	}
 	if err := store.MkdirAll(ctx, j.Dir); err != nil {
 		return err
+	}
+	// Properties and parameters may hold secrets. The nodes and the clients share a user or a group.
+	if info, err := os.Stat(j.Dir); err == nil && storage.IsLocal(j.Dir) {
+		_ = os.Chmod(j.Dir, info.Mode()&^0o007) // not every shared file system has modes
 	}
 	var encoded []byte
 	meta := &messages.SplitMetaInfo{}

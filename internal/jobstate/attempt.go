@@ -175,7 +175,7 @@ func (m *Machine) win(t *task, ended *messages.EndedAttempt) {
 	for _, size := range t.winner.GetLargestPartitions() {
 		on.inputBytes[partition{size.GetShuffle(), size.GetPartition()}] += size.GetBytes()
 	}
-	m.weigh(t.stage, t.winner.GetActivity(), former.GetActivity())
+	m.weigh(t.winner.GetActivity(), former.GetActivity())
 	m.offer(t, former, on)
 	if !t.stage.Samples() {
 		m.rejected += counters.Find(t.winner.GetCounters(), counters.RejectedRecords) - counters.Find(former.GetCounters(), counters.RejectedRecords)

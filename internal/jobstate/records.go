@@ -8,8 +8,8 @@ import (
 	"github.com/troupe-mr/troupe/messages"
 )
 
-// recordsPerList keeps an AttemptList small, however many attempts there are.
-const recordsPerList = 4000
+// listBytes keeps an AttemptList small, however many attempts there are.
+const listBytes = 1 << 20
 
 // A sighting is what is shown of a live attempt.
 type sighting struct {
@@ -59,7 +59,10 @@ func (m *Machine) Attempts(request *messages.ListAttempts) *messages.AttemptList
 	if request.GetTerm() == m.term {
 		first = min(max(int(request.GetKnown()), 0), len(m.records))
 	}
-	end := min(first+recordsPerList, len(m.records))
+	end := first
+	for sizeBytes := 0; end < len(m.records) && sizeBytes < listBytes; end++ {
+		sizeBytes += proto.Size(m.records[end])
+	}
 	list := &messages.AttemptList{Term: m.term, First: int32(first), Ended: m.records[first:end:end], More: end < len(m.records)}
 	if !list.GetMore() {
 		list.Live = m.liveRecords()
@@ -87,15 +90,23 @@ func (s *stage) measure() (bytes, doneBytes int64) {
 	if in := s.input; in != nil && in.unwon < len(in.outputs) {
 		bytes = int64(float64(in.wonBytes) * float64(len(in.outputs)) / float64(len(in.outputs)-in.unwon))
 	}
-	if !s.unfinished() {
+	if !s.unfinished() && s.queued+s.running == 0 {
 		return bytes, bytes
 	}
 	return bytes, min(s.wonBytes+s.liveBytes, bytes)
 }
 
-// weigh counts a new winner's bytes in place of the former's.
-func (m *Machine) weigh(s *stage, winner, former *messages.Activity) {
-	s.wonBytes += winner.GetInputBytes() - former.GetInputBytes()
+// countBytes keeps a task's input among its stage's done bytes for as long as it need not run again.
+func (t *task) countBytes(wanted bool) {
+	doneBytes := t.winner.GetActivity().GetInputBytes()
+	if wanted {
+		doneBytes = 0
+	}
+	t.stage.wonBytes, t.doneBytes = t.stage.wonBytes+doneBytes-t.doneBytes, doneBytes
+}
+
+// weigh counts what a new winner has written to shuffles, in place of the former's.
+func (m *Machine) weigh(winner, former *messages.Activity) {
 	for i, sh := range m.shuffles {
 		sh.wonBytes += winner.GetShuffledBytes()[int32(i)] - former.GetShuffledBytes()[int32(i)]
 	}

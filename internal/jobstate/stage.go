@@ -53,8 +53,9 @@ type task struct {
 	live     []*attempt
 	closures []closure
 	// granted is the one attempt that may commit. It lapses when that attempt ends.
-	granted *attempt
-	winner  *messages.AttemptStatus
+	granted   *attempt
+	winner    *messages.AttemptStatus
+	doneBytes int64
 
 	failedOn   []string
 	badRecords []*messages.Failure
@@ -191,6 +192,7 @@ func (m *Machine) review(t *task) {
 		t.done, s.done, m.statusChanged = done, s.done+step(done), true
 	}
 	wanted := t.wanted()
+	t.countBytes(wanted)
 	for !wanted && len(t.live) > 0 {
 		m.excuse(t.live[0])
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/troupe-mr/troupe/internal/diagnose"
 
 	"github.com/troupe-mr/troupe/internal/config"
@@ -45,6 +47,9 @@ func Fix(ctx context.Context, plan *messages.Plan, settings *config.Settings, sl
 			}
 		}
 	}
+	for _, stage := range plan.GetStages() {
+		plan.Advice = append(plan.Advice, diagnose.Files(l.files[stage.GetFunction()], stage.GetInput().GetSplittable(), plan.GetInputBytes(), slots)...)
+	}
 	chosen := min(taskCount(plan.GetInputBytes(), slots, leastReducerBytes, mostReducerBytes), config.MaxPartitions)
 	for _, shuffle := range plan.GetShuffles() {
 		shuffle.Partitions = cmp.Or(shuffle.GetPartitions(), int32(settings.Reduces), int32(chosen))
@@ -60,6 +65,20 @@ func Fix(ctx context.Context, plan *messages.Plan, settings *config.Settings, sl
 	numberProducers(plan)
 	l.addSampling(plan)
 	return l, nil
+}
+
+// Digest differs if any task of the plan would have other input.
+func (l *Layout) Digest(plan *messages.Plan) uint64 {
+	hash := xxh3.New()
+	for _, stage := range plan.GetStages() {
+		fmt.Fprintln(hash, stage.GetTasks())
+	}
+	for i, split := range l.Splits {
+		for _, s := range split.GetSections() {
+			fmt.Fprintln(hash, i, s.GetPath(), s.GetStart(), s.GetEnd(), s.GetFileVersion())
+		}
+	}
+	return hash.Sum64()
 }
 
 func (l *Layout) cut(ctx context.Context, plan *messages.Plan, stage *messages.Stage, settings *config.Settings, slots int) error {
@@ -87,7 +106,6 @@ func (l *Layout) cut(ctx context.Context, plan *messages.Plan, stage *messages.S
 	}
 	stage.Tasks = int32(len(splits))
 	plan.InputBytes += weight
-	plan.Advice = append(plan.Advice, diagnose.Files(listing.Files, stage.GetInput().GetSplittable(), slots)...)
 	l.Splits = append(l.Splits, splits...)
 	l.InputPlaces = append(l.InputPlaces, listing.Places...)
 	l.files[stage.GetFunction()] = listing.Files

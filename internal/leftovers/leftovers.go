@@ -62,6 +62,16 @@ func Take(home, job, scratch string) (*Hold, error) {
 
 func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
 
+// Held reports whether a living process holds a job of a local home.
+func Held(home, job string) bool {
+	lock, err := os.Open(filepath.Join(jobdir.Dir(home, job), lockFile))
+	if err != nil {
+		return false
+	}
+	defer lock.Close()
+	return unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil
+}
+
 // Clear aborts the job unless it has an outcome, follows that to the end, and removes the job's files.
 // Its tasks must have stopped. If that is not possible now, the job is left to a later run.
 func (h *Hold) Clear(ctx context.Context) (published bool, err error) {

@@ -113,10 +113,16 @@ func (s *Shell) RunJar(ctx context.Context, f *JarFlags, class string, args []st
 	cmd := exec.CommandContext(ctx, driver.path, slices.Concat(line, s.Forwarded, Forwarded(f.Set), []string{"--class", class, "--"}, args)...)
 	// The program has a process group of its own, so that it gets one interrupt and not two, and can clear up.
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr, cmd.Cancel = s.Out, os.Stderr, &syscall.SysProcAttr{Setpgid: true}, func() error { return cmd.Process.Signal(os.Interrupt) }
-	if err := cmd.Run(); err != nil {
+	switch err := cmd.Run(); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s of %s was interrupted", class, driver.name)
+	case cmd.ProcessState.ExitCode() == cli.ExitUsage:
+		return cli.Usage(fmt.Errorf("%s of %s has failed: %w", class, driver.name, err))
+	default:
 		return fmt.Errorf("%s of %s has failed: %w", class, driver.name, err)
 	}
-	return nil
 }
 
 func classPathPrograms(ctx context.Context, found *search, lists []string) (programs []*program, err error) {

@@ -23,13 +23,18 @@ func LayOut(ctx context.Context, job *jobdir.Job, cluster *messages.ClusterInfo)
 	if err != nil {
 		return nil, err
 	}
-	slots := cmp.Or(int(plan.GetDraft().GetSlots()), max(cluster.Slots(), 1))
+	replayed := plan.GetDraft()
+	slots := cmp.Or(int(replayed.GetSlots()), max(cluster.Slots(), 1))
 	plan.Draft = &messages.Draft{Plan: proto.CloneOf(plan), Slots: int32(slots), WorkDir: workDir}
 	fixed, err := layout.Fix(ctx, plan, job.Settings, slots)
-	if id, stages := plan.GetReplay(), plan.GetStages(); err == nil && id != nil && (int(id.GetStage()) >= len(stages) || id.GetTask() >= stages[id.GetStage()].GetTasks()) {
-		return nil, errors.New("the input has changed so much that the job no longer has that task; run the job again")
+	if err != nil {
+		return nil, err
 	}
-	return fixed, err
+	plan.Draft.SplitsDigest = fixed.Digest(plan)
+	if replayed != nil && replayed.GetSplitsDigest() != plan.GetDraft().GetSplitsDigest() {
+		return nil, errors.New("the job's input, or a setting that cuts it, has changed since, so the task would not get the same records; run the job again, if need be with --in-process")
+	}
+	return fixed, nil
 }
 
 // Stage lays a job out, writes its directory and claims its outputs.

@@ -84,7 +84,10 @@ func (a *Attempt) Run(ctx context.Context) error {
 	if a.Err() == nil && a.NeedsCommit() {
 		a.activity.enter(messages.Activity_Phase_KIND_COMMIT)
 	}
-	return cmp.Or(a.Err(), a.storeProfile(), os.RemoveAll(a.dir))
+	if err := a.storeProfile(); err != nil {
+		fmt.Fprintln(os.Stderr, "the profile lacks an attempt:", err)
+	}
+	return cmp.Or(a.Err(), os.RemoveAll(a.dir))
 }
 
 // Context ends when the attempt is killed.

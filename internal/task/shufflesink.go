@@ -22,6 +22,9 @@ import (
 // samplesPerPartition is how many keys, from all tasks of a stage together, place one boundary.
 const samplesPerPartition = 128
 
+// leastSampleBytes holds enough keys to cut ranges by, however small the buckets.
+const leastSampleBytes = 64 << 10
+
 // reportedPartitions is how many of its partitions a producer names, to have their reducers placed near it.
 const reportedPartitions = 4
 
@@ -93,7 +96,7 @@ func (a *Attempt) WriteShuffle(sink *messages.Sink, options ShuffleOptions, feed
 	}}
 	// What a fold table lets through has few keys in common, so its combiner would gain little.
 	if packing.Ranges > 0 && (options.Combine == nil || options.Fold) {
-		packing.SampleBytes, options.Combine = min(2*int(a.Job.Settings.BucketBytes), availableBytes/4), nil
+		packing.SampleBytes, options.Combine = min(max(2*int(a.Job.Settings.BucketBytes), leastSampleBytes), availableBytes/4), nil
 		availableBytes -= 2 * packing.SampleBytes
 	}
 	w.collector, err = collect.New(collect.Config{

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -41,9 +42,9 @@ type Writer struct {
 	timer   *time.Timer // not nil while a piece is due
 }
 
-// NewWriter returns the log of a process on a node.
+// NewWriter returns the log of a process on a node. Names sort by node, and then by time.
 func NewWriter(jobDir, node string) *Writer {
-	return &Writer{dir: dirOf(jobDir), name: node + "-" + strings.ToLower(rand.Text()[:6])}
+	return &Writer{dir: dirOf(jobDir), name: node + "-" + strconv.FormatInt(time.Now().UnixMicro(), 36) + strings.ToLower(rand.Text()[:2])}
 }
 
 // Begin says whose output follows.
