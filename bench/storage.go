@@ -60,7 +60,7 @@ func compareStorage(ctx context.Context, name string, start starter, in string) 
 	defer server.Stop()
 	files, _ := filepath.Glob(filepath.Join(in, "*"))
 	job := func(args ...string) error {
-		line := append([]string{"streaming", "--local", "--home", filepath.Join(*dir, "home"), "-numReduceTasks", "0", "-Dstream.map.input.ignoreKey=true"}, args...)
+		line := append([]string{"streaming", "--local", "--home", filepath.Join(*dir, "home"), "-numReduceTasks", "0", "-inputformat", "KeyValueTextInputFormat"}, args...)
 		if out, err := exec.CommandContext(ctx, "bin/troupe", line...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%w\n%s", err, out)
 		}

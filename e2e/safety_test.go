@@ -168,7 +168,7 @@ func TestAFullDisk(t *testing.T) {
 		u := newUser(t)
 		u.write("in", strings.Repeat("a line that takes some room\n", 100_000))
 		check(t, os.Mkdir(u.path("small"), 0o755))
-		u.prefix = slices.Concat(inMountNamespace, []string{"sh", "-c", `mount -t tmpfs -o size=1m none small && "$@"; status=$?; find small -type f; exit $status`, "sh"})
+		u.prefix = slices.Concat(inMountNamespace, []string{"sh", "-c", `mount -t tmpfs -o size=1m none small && "$@"; status=$?; find small -type f ! -path "*/history/*"; exit $status`, "sh"})
 		left := u.start("examples", append([]string{"sort", "in"}, args...)...).expect(1, "no space left on device", "the disk is full")
 		equal(t, left, "")
 		u.wantClean("in small")

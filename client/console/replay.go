@@ -51,11 +51,12 @@ func (f *Flags) Replay(ctx context.Context, load task.Loader, builtin bool) erro
 		return err
 	}
 	draft, stages := past.Plan.GetDraft(), past.Plan.GetStages()
-	if draft == nil {
+	switch {
+	case draft == nil:
 		return fmt.Errorf("no attempt of the job %s has failed, so it has not been kept for a replay; run it with --in-process instead", job)
-	} else if int(id.GetStage()) >= len(stages) || id.GetTask() >= stages[id.GetStage()].GetTasks() {
+	case int(id.GetStage()) >= len(stages) || id.GetTask() >= stages[id.GetStage()].GetTasks():
 		return fmt.Errorf("the job %s has no attempt %s; troupe ui shows those that it has", job, f.attempt)
-	} else if draft.GetPlan().GetProgram().GetBuiltin() != builtin {
+	case draft.GetPlan().GetProgram().GetBuiltin() != builtin:
 		return fmt.Errorf("the job %s is %q; give --replay to what ran it: troupe streaming for scripts, or else its own program", job, past.Status.Name)
 	}
 	if !f.Quiet {
@@ -70,7 +71,7 @@ func (f *Flags) Replay(ctx context.Context, load task.Loader, builtin bool) erro
 	}
 	defer os.RemoveAll(scratch)
 	plan := proto.CloneOf(draft.GetPlan())
-	plan.Replay, plan.Draft = id, &messages.Draft{Slots: draft.GetSlots()}
+	plan.Replay, plan.Draft = id, &messages.Draft{Slots: draft.GetSlots(), SplitsDigest: draft.GetSplitsDigest()}
 	for i, output := range plan.GetOutputs() {
 		output.Path = filepath.Join(scratch, strconv.Itoa(i))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -70,7 +71,11 @@ func runJar(ctx context.Context, line []string) error {
 	}
 	shell := &odps.Shell{Options: flags.Options, Out: os.Stdout}
 	flags.Options.ConfFiles = nil // the shell has them
-	return shell.RunJar(ctx, flags, rest[0], rest[1:])
+	err = shell.RunJar(ctx, flags, rest[0], rest[1:])
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == cli.ExitUsage {
+		return cli.Usage(err)
+	}
+	return err
 }
 
 func runCommand() *cobra.Command {

@@ -90,6 +90,9 @@ func (s *Section) ReadAt(b []byte, offset int64) (int, error) {
 // Stream reads from an offset to the end of the file. A compressed file, whose
 // only section starts at zero, is decompressed, and an earlier stream of it is then over.
 func (s *Section) Stream(offset int64) io.Reader {
+	if file, ok := s.file.(storage.Foreseer); ok {
+		file.Foresee(offset, s.Listed.GetEnd())
+	}
 	stored := io.NewSectionReader(s, offset, s.Size-offset)
 	if codec := compression.OfFile(s.Path); codec != nil {
 		s.closeStream()

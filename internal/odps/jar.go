@@ -118,8 +118,6 @@ func (s *Shell) RunJar(ctx context.Context, f *JarFlags, class string, args []st
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s of %s was interrupted", class, driver.name)
-	case cmd.ProcessState.ExitCode() == cli.ExitUsage:
-		return cli.Usage(fmt.Errorf("%s of %s has failed: %w", class, driver.name, err))
 	default:
 		return fmt.Errorf("%s of %s has failed: %w", class, driver.name, err)
 	}

@@ -2,11 +2,12 @@ package services
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/url"
 	"os"
 	"path"
+
+	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -19,7 +20,12 @@ func (s *Storage) Put(ctx context.Context, local, location string) error {
 		return err
 	}
 	if s.s3 == nil {
-		return errors.Join(s.hdfs.MkdirAll(path.Dir(remote.Path), 0o755), s.hdfs.CopyToRemote(local, remote.Path))
+		if err := s.hdfs.MkdirAll(path.Dir(remote.Path), 0o755); err != nil {
+			return err
+		} else if err := s.hdfs.CopyToRemote(local, remote.Path); !hdfs.IsErrReplicating(err) { // all has been written by then
+			return err
+		}
+		return nil
 	}
 	file, err := os.Open(local)
 	if err != nil {

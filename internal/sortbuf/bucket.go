@@ -87,8 +87,8 @@ func (b *Bucket) Sort() Cursor {
 			b.ungrouped = ungroupedBuckets
 		}
 	} else {
-		for i := len(added) - 1; i >= 0; i-- {
-			entries = append(entries, added[i].entry())
+		for i := range added {
+			entries = append(entries, added[len(added)-1-i].entry())
 		}
 	}
 	if n := len(entries); n > 1 {

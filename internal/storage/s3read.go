@@ -33,6 +33,8 @@ type s3File struct {
 	body       io.ReadCloser // yields [at, end)
 	at, end    int64
 	rangeBytes int64
+	// foreseen is the next range, if it starts where that is asked for.
+	foreseen struct{ offset, end int64 }
 }
 
 func (b *s3Bucket) Open(ctx context.Context, location string) (File, error) {
@@ -48,6 +50,12 @@ func (f *s3File) Stat() (Info, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.info, nil
+}
+
+func (f *s3File) Foresee(offset, end int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.foreseen.offset, f.foreseen.end = offset, end
 }
 
 func (f *s3File) ReadAt(b []byte, offset int64) (read int, err error) {
@@ -85,7 +93,11 @@ func (f *s3File) request(at, wanted int64) error {
 		f.rangeBytes = 0
 	}
 	f.rangeBytes = max(min(f.rangeBytes*rangeGrowth, maxRangeBytes), firstRangeBytes, wanted)
-	f.at, f.end = at, min(at+f.rangeBytes, f.info.Size)
+	end := at + f.rangeBytes
+	if at == f.foreseen.offset && f.foreseen.end > at {
+		end = max(f.foreseen.end+firstRangeBytes, at+wanted) // the last record may go further
+	}
+	f.at, f.end = at, min(end, f.info.Size)
 	object, err := f.bucket.client.GetObject(f.ctx, &s3.GetObjectInput{
 		Bucket: f.bucket.name, Key: key(f.location), IfMatch: aws.String(f.info.Version), Range: aws.String(fmt.Sprintf("bytes=%d-%d", at, f.end-1)),
 	})

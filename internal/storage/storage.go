@@ -42,6 +42,9 @@ type File interface {
 	Stat() (Info, error)
 }
 
+// A Foreseer is a File for which each range is a request, and which can be told how far the reads from an offset will go.
+type Foreseer interface{ Foresee(offset, end int64) }
+
 // A Writer writes a new file.
 type Writer interface {
 	io.Writer
