@@ -11,7 +11,7 @@ import (
 const (
 	leastSlotBytes = 16 << 20
 	// With less, a slot's own process would outweigh its buffers.
-	leastDefaultSlotBytes = 64 << 20
+	leastDefaultSlotBytes = 32 << 20
 )
 
 // Capacity is how much of a machine a node may use. Zeros choose its cores and half its memory.

@@ -5,6 +5,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"errors"
 	"reflect"
 	"slices"
@@ -35,12 +36,15 @@ type Codec[T any] struct {
 	program program
 	// The encoding is the value's own bytes.
 	isBytes, isString bool
+	// It is one integer of 64 bits, which is common enough to pass the program by.
+	isInt bool
 	// A decoded value may point into its encoding.
 	borrows bool
 
 	// Values pass through here: the address of an argument would escape to the heap.
 	value   T
 	encoded []byte
+	integer [9]byte
 	decoder decoder
 }
 
@@ -52,7 +56,7 @@ func New[T any](mode Mode) (*Codec[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	codec := &Codec[T]{program: p, borrows: c.sawBytes}
+	codec := &Codec[T]{program: p, borrows: c.sawBytes, isInt: len(p) == 1 && p[0].kind == opInt && p[0].size == 8 && t.Size() == 8}
 	if last := len(p) - 1; last >= 0 && mode&Delimited == 0 {
 		p[last].raw = true
 		codec.isBytes = t.Kind() == reflect.Slice && p[last].kind == opBytes
@@ -63,7 +67,7 @@ func New[T any](mode Mode) (*Codec[T], error) {
 
 // Clone returns a codec for another goroutine.
 func (c *Codec[T]) Clone() *Codec[T] {
-	return &Codec[T]{program: c.program, isBytes: c.isBytes, isString: c.isString, borrows: c.borrows}
+	return &Codec[T]{program: c.program, isBytes: c.isBytes, isString: c.isString, isInt: c.isInt, borrows: c.borrows}
 }
 
 // Schema describes the encoding. Types with one schema can read each other's bytes.
@@ -73,6 +77,8 @@ func (c *Codec[T]) Schema() string { return schema(reflect.TypeFor[T]()) }
 func (c *Codec[T]) Append(dst []byte, v T) []byte {
 	if c.isBytes {
 		return append(dst, asBytes(v)...)
+	} else if c.isInt {
+		return appendInt(dst, *(*int64)(unsafe.Pointer(&v)))
 	}
 	c.value = v
 	return c.program.encode(dst, unsafe.Pointer(&c.value))
@@ -95,6 +101,8 @@ func (c *Codec[T]) Encode(v T) []byte {
 		return asBytes(v)
 	case c.isString:
 		return stringBytes(*(*string)(unsafe.Pointer(&v)))
+	case c.isInt:
+		return appendInt(c.integer[:0], *(*int64)(unsafe.Pointer(&v)))
 	}
 	c.value = v
 	c.encoded = c.program.encode(c.encoded[:0], unsafe.Pointer(&c.value))
@@ -108,11 +116,21 @@ func (c *Codec[T]) Decode(src []byte) (v T, n int, err error) {
 		*(*[]byte)(unsafe.Pointer(&v)) = slices.Clip(src)
 		return v, len(src), nil
 	}
+	// The usual integer is not negative, and has eight bytes' room after its tag.
+	if c.isInt && len(src) > 0 && cap(src) > 8 && src[0] >= zeroTag {
+		u, size := uint64(src[0]-zeroTag), max(int(src[0])-lastSmallTag, 0)
+		if size > 0 {
+			u = binary.BigEndian.Uint64(src[1:9]) >> ((64 - 8*size) & 63)
+		}
+		if *(*uint64)(unsafe.Pointer(&v)) = u; size < len(src) {
+			return v, 1 + size, nil
+		}
+	}
 	d := &c.decoder
 	d.src, d.at, d.malformed = src, 0, false
 	d.decode(c.program, unsafe.Pointer(&c.value))
 	if d.malformed {
-		return v, 0, ErrMalformed
+		return *new(T), 0, ErrMalformed
 	}
 	return c.value, d.at, nil
 }
