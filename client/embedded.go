@@ -10,20 +10,19 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/troupe-mr/troupe/internal/history"
-	"github.com/troupe-mr/troupe/messages"
-
 	"github.com/troupe-mr/troupe/actors/jobtracker"
 	"github.com/troupe-mr/troupe/actors/supervise"
 	"github.com/troupe-mr/troupe/actors/taskprocess"
 	"github.com/troupe-mr/troupe/actors/taskrunner"
 	"github.com/troupe-mr/troupe/cluster"
 	"github.com/troupe-mr/troupe/internal/config"
+	"github.com/troupe-mr/troupe/internal/history"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/leftovers"
 	"github.com/troupe-mr/troupe/internal/registry"
 	"github.com/troupe-mr/troupe/internal/slots"
 	"github.com/troupe-mr/troupe/internal/task"
+	"github.com/troupe-mr/troupe/messages"
 )
 
 const embeddedNode = "embedded"

@@ -8,9 +8,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/storage"

@@ -27,19 +27,24 @@ func TestChaos(t *testing.T) {
 	c := newCluster(t, &services.Consul{})
 	c.nodeArgs = append(c.nodeArgs, "--allow-faults")
 	c.addNodes("a", "b", "c")
-	layout := []string{"--reducers=4", "-Dmapreduce.job.maps=6", "--overwrite", "--json"}
-	want, kills := map[string]string{}, map[string]int{}
+	line := func(name string, packed bool) []string {
+		bucket := map[bool]string{false: "0", true: "512K"}[packed]
+		return []string{name, name, "out", "--reducers=4", "-Dmapreduce.job.maps=6", "-Dtroupe.shuffle.bucket.size=" + bucket, "--overwrite", "--json"}
+	}
+	wantBytes, wantCounters, kills := map[string]string{}, map[string]string{}, map[string]int{}
 	for _, name := range workload.Names {
 		check(t, workload.Generate(name, c.path(name), 30e6, 1))
-		result := c.run("examples", append([]string{name, name, "out", "-l"}, layout...)...)
-		want[name] = fingerprint(t, c.path("out")) + recordCounters(result)
+		for _, packed := range []bool{true, false} {
+			wantCounters[fmt.Sprint(name, packed)] = recordCounters(c.run("examples", append(line(name, packed), "-l")...))
+		}
+		wantBytes[name] = fingerprint(t, c.path("out"))
 	}
 	for seed := range *chaosRuns {
-		name, result := workload.Names[seed%len(workload.Names)], new(client.Result)
-		job := c.start("examples", append([]string{name, name, "out", fmt.Sprint("--chaos=", seed), fmt.Sprint("--local=", seed%2 == 0)}, layout...)...)
+		name, packed, result := workload.Names[seed%len(workload.Names)], seed%3 != 0, new(client.Result)
+		job := c.start("examples", append(line(name, packed), fmt.Sprint("--chaos=", seed), fmt.Sprint("--local=", seed%2 == 0))...)
 		check(t, json.Unmarshal([]byte(job.expect(0, "chaos: killed ")), result))
-		if got := fingerprint(t, c.path("out")) + recordCounters(result); got != want[name] {
-			t.Errorf("%v gives %s, want %s\n%s", job.Args, got, want[name], &job.stderr)
+		if got, want := fingerprint(t, c.path("out"))+recordCounters(result), wantBytes[name]+wantCounters[fmt.Sprint(name, packed)]; got != want {
+			t.Errorf("%v gives %s, want %s\n%s", job.Args, got, want, &job.stderr)
 		}
 		for _, report := range strings.Split(job.stderr.String(), "chaos: killed ")[1:] {
 			kills[strings.Fields(report)[0]]++

@@ -10,9 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
-
 	"github.com/zeebo/xxh3"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // RejectsSink is the id of the sink that keeps a map stage's bad records.

@@ -772,8 +772,10 @@ type Shuffle struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Partitions int32                  `protobuf:"varint,1,opt,name=partitions" json:"partitions,omitempty"`
 	// Partitions are ranges of keys, chosen by sampling.
-	TotalOrder    bool  `protobuf:"varint,2,opt,name=total_order,json=totalOrder" json:"total_order,omitempty"`
-	Producers     int32 `protobuf:"varint,3,opt,name=producers" json:"producers,omitempty"`
+	TotalOrder bool  `protobuf:"varint,2,opt,name=total_order,json=totalOrder" json:"total_order,omitempty"`
+	Producers  int32 `protobuf:"varint,3,opt,name=producers" json:"producers,omitempty"`
+	// It has a combiner that needs its maps to sort.
+	Combines      bool `protobuf:"varint,4,opt,name=combines" json:"combines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -827,6 +829,13 @@ func (x *Shuffle) GetProducers() int32 {
 		return x.Producers
 	}
 	return 0
+}
+
+func (x *Shuffle) GetCombines() bool {
+	if x != nil {
+		return x.Combines
+	}
+	return false
 }
 
 // Output is a directory that the job publishes.
@@ -1905,14 +1914,15 @@ const file_messages_plan_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_OUTPUT\x10\x01\x12\x10\n" +
 	"\fKIND_SHUFFLE\x10\x02\x12\x0f\n" +
-	"\vKIND_SAMPLE\x10\x03\"h\n" +
+	"\vKIND_SAMPLE\x10\x03\"\x84\x01\n" +
 	"\aShuffle\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x01 \x01(\x05R\n" +
 	"partitions\x12\x1f\n" +
 	"\vtotal_order\x18\x02 \x01(\bR\n" +
 	"totalOrder\x12\x1c\n" +
-	"\tproducers\x18\x03 \x01(\x05R\tproducers\"\xb7\x01\n" +
+	"\tproducers\x18\x03 \x01(\x05R\tproducers\x12\x1a\n" +
+	"\bcombines\x18\x04 \x01(\bR\bcombines\"\xb7\x01\n" +
 	"\x06Output\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1c\n" +
 	"\toverwrite\x18\x02 \x01(\bR\toverwrite\x12\x1c\n" +

@@ -57,10 +57,12 @@ func (w wire[K, V]) clone() wire[K, V] {
 
 // send has the records of d written to a shuffle.
 func (w wire[K, V]) send(d Data[K, V], shuffle int, options shuffleOptions[K, V]) {
+	folds := options.fold != nil && fold.Supports[V]()
+	d.plan.shuffles[shuffle].Combines = options.combine != nil && !folds
 	d.drain(messages.Sink_KIND_SHUFFLE, shuffle, func(a *task.Attempt, sink *messages.Sink, from feed[K, V]) error {
 		combined := counters.Set{}
 		defer func() { a.Counters.AddAll(combined.List()) }()
-		engine := task.ShuffleOptions{Fold: options.fold != nil && fold.Supports[V]()}
+		engine := task.ShuffleOptions{Fold: folds}
 		if options.partition != nil {
 			engine.Partition = w.clone().partitioner(options.partition)
 		}

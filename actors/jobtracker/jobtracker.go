@@ -6,13 +6,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/troupe-mr/troupe/internal/history"
-
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/actors/scheduler"
 	"github.com/troupe-mr/troupe/actors/supervise"
+	"github.com/troupe-mr/troupe/internal/history"
 	"github.com/troupe-mr/troupe/internal/registry"
 	"github.com/troupe-mr/troupe/internal/roster"
 	"github.com/troupe-mr/troupe/internal/slots"

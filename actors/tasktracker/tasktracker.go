@@ -9,10 +9,9 @@ import (
 	"os"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/asynkron/protoactor-go/actor"
 	"golang.org/x/sys/unix"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/troupe-mr/troupe/actors/attempt"
 	"github.com/troupe-mr/troupe/actors/supervise"

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/troupe-mr/troupe/internal/human"
-
 	"github.com/troupe-mr/troupe/client"
+	"github.com/troupe-mr/troupe/internal/human"
 )
 
 // These keep the text to a screen or two. JSON has everything.

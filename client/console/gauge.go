@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/troupe-mr/troupe/internal/human"
-
 	"github.com/troupe-mr/troupe/client"
+	"github.com/troupe-mr/troupe/internal/human"
 )
 
 // A gauge works out the rate of a stage, from the last moment before it was seen to move.

@@ -10,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/troupe-mr/troupe/internal/human"
-
 	"github.com/spf13/pflag"
 
 	"github.com/troupe-mr/troupe/client"
 	"github.com/troupe-mr/troupe/internal/counters"
+	"github.com/troupe-mr/troupe/internal/human"
 )
 
 // A Printer shows jobs as its options say.

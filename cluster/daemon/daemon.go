@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/troupe-mr/troupe/cluster/metrics"
-
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/rs/zerolog"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/troupe-mr/troupe/cluster"
 	"github.com/troupe-mr/troupe/cluster/consul"
 	"github.com/troupe-mr/troupe/cluster/mesh"
+	"github.com/troupe-mr/troupe/cluster/metrics"
 	"github.com/troupe-mr/troupe/internal/blob"
 	"github.com/troupe-mr/troupe/internal/cli"
 	"github.com/troupe-mr/troupe/internal/identity"

@@ -8,14 +8,13 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/troupe-mr/troupe/client/console"
-	"github.com/troupe-mr/troupe/internal/version"
-
 	"github.com/spf13/cobra"
 
 	"github.com/troupe-mr/troupe/actors/taskprocess"
+	"github.com/troupe-mr/troupe/client/console"
 	"github.com/troupe-mr/troupe/internal/cli"
 	"github.com/troupe-mr/troupe/internal/streaming"
+	"github.com/troupe-mr/troupe/internal/version"
 )
 
 func main() {

@@ -7,12 +7,10 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
-
-	"github.com/troupe-mr/troupe/client/console"
-
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/troupe-mr/troupe/client/console"
 	"github.com/troupe-mr/troupe/cluster/daemon"
 	"github.com/troupe-mr/troupe/cluster/gate"
 	"github.com/troupe-mr/troupe/internal/cli"

@@ -4,7 +4,8 @@
 // number of its range, so spills, copies and merges handle a few large records, and keep them in input order. A reducer
 // then gets all packs of a range together, and sorts that bucket once.
 //
-// The first map with a sample proposes the ranges, and all follow it. They decide only the speed, never the result.
+// The first map to have seen some records proposes the ranges, or that the maps should sort after all, and
+// all follow it. That decides only the speed, never the result.
 package bucket
 
 import (
@@ -12,7 +13,6 @@ import (
 	"slices"
 
 	"github.com/troupe-mr/troupe/internal/prefix"
-
 	"github.com/troupe-mr/troupe/internal/sample"
 	"github.com/troupe-mr/troupe/messages"
 )
@@ -33,7 +33,7 @@ func Count(shuffle *messages.Shuffle, inputBytes, bucketBytes int64) int {
 	}
 	buckets, partitions := int(min(inputBytes/bucketBytes, mostBuckets)), int(shuffle.GetPartitions())
 	switch {
-	case partitions > mostBuckets:
+	case partitions > mostBuckets || shuffle.GetCombines():
 		return 0
 	case shuffle.GetTotalOrder():
 		return buckets

@@ -21,7 +21,7 @@ type PackerConfig struct {
 	// Agree returns the proposal that stands for the shuffle, which is the first to have been made.
 	Agree  func(*messages.Buckets) (*messages.Buckets, error)
 	Memory *arena.Arena
-	// SampleBytes is for the first records, and as much again at most is for the packs.
+	// SampleBytes is for the first records, and as much again for the packs, unless that leaves one less than 64 bytes.
 	SampleBytes int
 }
 
@@ -164,6 +164,8 @@ func (p *Packer) agree() error {
 		p.places = nil
 		return err
 	}
+	// Only a fold has one here, and what its table lets through has few keys in common.
+	p.collector.DropCombiner()
 	bounds := standing.GetBoundaries()
 	p.ranges, p.keys, p.places = sample.NewRanges(bounds), packKeys(bounds.GetKeys()), make([]place, 0, batchRecords)
 	// In a total order, partition and range rise together, so their sum tells both.

@@ -75,7 +75,7 @@ func (u *Unpacker) next() (rest, value []byte, ok bool) {
 			if rest, value, ok = u.spilled.Next(); ok {
 				return rest, value, true
 			}
-			u.err, u.spilled = cmp.Or(u.spilled.Err(), u.spilled.Close()), nil
+			u.err, u.spilled = cmp.Or(u.err, u.spilled.Err(), u.spilled.Close()), nil
 		case !u.more || u.Err() != nil:
 			return nil, nil, false
 		default:
@@ -124,6 +124,7 @@ func (u *Unpacker) spillBucket(inBucket func() bool) (err error) {
 	}
 	if err = cmp.Or(err, u.packs.Err()); err == nil {
 		u.spilled, err = collector.Sorted(u.ctx)
+		u.merger.Spilled.Add(collector.Spilled)
 	}
 	return err
 }

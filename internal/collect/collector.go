@@ -64,6 +64,9 @@ func (c *Collector) newBuffer() *sortbuf.Buffer {
 	return sortbuf.New(c.alloc(min(c.config.BufferBytes/2, sortbuf.MaxBytes)), c.config.Partitions)
 }
 
+// DropCombiner is for records that the combiner cannot read. It must come before the first Add.
+func (c *Collector) DropCombiner() { c.config.Combine = nil }
+
 // Add copies a record in.
 func (c *Collector) Add(partition int, key, value []byte) error {
 	c.Records++

@@ -115,7 +115,7 @@ var engineTable = []setting{
 		field(size(1, 1<<30), func(s *Settings) *int64 { return &s.MaxRecordBytes })},
 	{SortMB, "io.sort.mb", "", "MiB of sort buffer, capped by the slot's memory. One half spills while the other fills. By default it grows with the input.",
 		field(number(0.0001, 1<<20), func(s *Settings) *float64 { return &s.SortMiB })},
-	{"troupe.shuffle.bucket.size", "", "2M", "The input whose records a reducer should sort at a time, in a shuffle of at least 16 such buckets and no combiner. With 0, maps always sort.",
+	{"troupe.shuffle.bucket.size", "", "2M", "How many bytes of input make one bucket, which a reducer sorts at a time, in a shuffle of 16 to 16,384 such buckets, at most 4,096 reducers and no `Combine`; `Fold` may be packed. With 0, maps always sort.",
 		field(size(0, 1<<30), func(s *Settings) *int64 { return &s.BucketBytes })},
 	{"mapreduce.task.io.sort.factor", "io.sort.factor", "256", "The most segments on disk that one merge reads.",
 		field(integer(2, 1000), func(s *Settings) *int { return &s.SortFactor })},

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/troupe-mr/troupe/internal/human"
-
 	"github.com/troupe-mr/troupe/internal/config"
+	"github.com/troupe-mr/troupe/internal/human"
 	"github.com/troupe-mr/troupe/internal/input"
 	"github.com/troupe-mr/troupe/messages"
 )

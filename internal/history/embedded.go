@@ -11,9 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/troupe-mr/troupe/internal/leftovers"
-
 	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/internal/leftovers"
 	"github.com/troupe-mr/troupe/messages"
 )
 

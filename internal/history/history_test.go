@@ -7,10 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troupe-mr/troupe/internal/leftovers"
-
 	"github.com/troupe-mr/troupe/internal/history"
 	"github.com/troupe-mr/troupe/internal/jobdir"
+	"github.com/troupe-mr/troupe/internal/leftovers"
 	"github.com/troupe-mr/troupe/messages"
 )
 

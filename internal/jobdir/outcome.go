@@ -3,8 +3,6 @@ package jobdir
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 
 	"google.golang.org/protobuf/proto"
 
@@ -14,29 +12,15 @@ import (
 
 // Decide writes the job's outcome, unless it has one, and returns the one that stands.
 func (j *Job) Decide(ctx context.Context, proposal *messages.Outcome) (*messages.Outcome, error) {
-	store, err := storage.For(j.Dir)
-	if err != nil {
-		return nil, err
-	}
 	proposal = proto.CloneOf(proposal)
 	proposal.Version = version
-	writeErr := storage.WriteMessage(ctx, store, storage.Join(j.Dir, outcomeFile), proposal)
-	if writeErr == nil {
-		return proposal, nil
-	}
-	standing, err := j.Outcome(ctx)
-	if standing == nil && err == nil {
-		return nil, fmt.Errorf("%w: %w", ErrUndecided, writeErr)
-	}
-	return standing, err
+	return writeOnce(ctx, j, outcomeFile, proposal, func() (*messages.Outcome, error) { return j.Outcome(ctx) }, ErrUndecided)
 }
 
 // Outcome returns the job's outcome, or nil if it has none.
 func (j *Job) Outcome(ctx context.Context) (*messages.Outcome, error) {
 	outcome := &messages.Outcome{}
-	if err := j.readMessage(ctx, outcomeFile, outcome); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	if found, err := j.readIfAny(ctx, outcomeFile, outcome); !found {
 		return nil, err
 	}
 	return outcome, j.checkVersion(outcomeFile, outcome.GetVersion())

@@ -9,9 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/troupe-mr/troupe/internal/diagnose"
-
 	"github.com/troupe-mr/troupe/internal/config"
+	"github.com/troupe-mr/troupe/internal/diagnose"
 	"github.com/troupe-mr/troupe/internal/input"
 	"github.com/troupe-mr/troupe/messages"
 )

@@ -9,9 +9,8 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/troupe-mr/troupe/internal/prefix"
-
 	"github.com/troupe-mr/troupe/internal/arena"
+	"github.com/troupe-mr/troupe/internal/prefix"
 	"github.com/troupe-mr/troupe/internal/pulse"
 	"github.com/troupe-mr/troupe/internal/run"
 )

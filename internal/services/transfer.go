@@ -7,10 +7,9 @@ import (
 	"os"
 	"path"
 
-	"github.com/colinmarc/hdfs/v2"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/colinmarc/hdfs/v2"
 )
 
 // Put stores a local file with the client library alone, as a measure for Troupe.

@@ -49,16 +49,15 @@ func NewBucket(block []byte) *Bucket {
 // Reset empties the bucket.
 func (b *Bucket) Reset() { b.records, b.count = b.records[:0], 0 }
 
-// Add copies in records that run.AppendRecord has made: all, or if there may not be room, none.
+// Add copies in records that run.AppendRecord has made: all, or if there is no room, none.
 func (b *Bucket) Add(records []byte) bool {
 	offset := len(b.records)
-	// No record is smaller than two bytes.
-	if offset+len(records)+(b.count+len(records)/2+1)*bucketIndexBytes > cap(b.records) {
-		return false
-	}
-	b.records = append(b.records, records...)
+	room := (cap(b.records)-offset-len(records))/bucketIndexBytes - 1 - b.count // in records
 	members, last := b.members, len(b.members)-b.count
-	for at := 0; at < len(records); {
+	for at := 0; at < len(records); room-- {
+		if room <= 0 {
+			return false
+		}
 		key, value, end, short := run.ShortBounds(records[at:])
 		if !short {
 			key, value, end = run.Bounds(records[at:])
@@ -67,7 +66,7 @@ func (b *Bucket) Add(records []byte) bool {
 		members[last] = member{uint32(offset + at), 0, uint8(key), uint8(min(value-key, longKey))}
 		at += end
 	}
-	b.count = len(members) - last
+	b.records, b.count = append(b.records, records...), len(members)-last
 	return true
 }
 

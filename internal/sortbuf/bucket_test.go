@@ -4,12 +4,30 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/troupe-mr/troupe/internal/run"
 	"github.com/troupe-mr/troupe/internal/sortbuf"
 )
+
+func TestALongSharedPrefixTakesNoStack(t *testing.T) {
+	defer debug.SetMaxStack(debug.SetMaxStack(1 << 20))
+	buffer, shared := sortbuf.New(make([]byte, 8<<20), 1), bytes.Repeat([]byte("x"), 2<<20)
+	for _, last := range []byte("cab") {
+		buffer.Add(0, append(shared, last), nil)
+	}
+	buffer.Sort()
+	var order []byte
+	for cursor := buffer.Partition(0); len(order) < 3; {
+		key, _, _ := cursor.Next()
+		order = append(order, key[len(shared)])
+	}
+	if string(order) != "abc" {
+		t.Errorf("got %s", order)
+	}
+}
 
 // BenchmarkBuckets sorts narrow ranges of keys, as a reducer does. TestSortSpillAndMerge of package collect checks the order.
 func BenchmarkBuckets(b *testing.B) {

@@ -12,7 +12,9 @@ const (
 	// Between these many entries, several digits are sorted at once, the least first. That leaves few
 	// groups to look at one by one, each of which costs the processor some wrong guesses.
 	leastForDigits, mostForDigits = 128, 1 << 16
-	maxDigits                     = 4
+	// Deeper than this, ties skip all that they share, so that the recursion does not grow with the keys.
+	mostSteppedBytes = 56
+	maxDigits        = 4
 )
 
 // A sorter is a stable radix sort on the entries' prefixes. It reads the records only to load further prefixes of keys that tie.
@@ -147,8 +149,11 @@ func (s *sorter) sortTies(entries, spare []entry, depth int, unsorted uint) {
 		case end-start == 1:
 		case unsorted > 0:
 			s.sort(entries[start:end], spare[:end-start], depth)
-		case !prefix.Whole(first):
+		case prefix.Whole(first):
+		case depth < mostSteppedBytes:
 			s.descend(entries[start:end], spare[:end-start], depth+prefix.Bytes)
+		default:
+			s.descend(entries[start:end], spare[:end-start], s.sharedBytes(entries[start:end], depth+prefix.Bytes))
 		}
 		start = end
 	}

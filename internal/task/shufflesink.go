@@ -7,10 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/troupe-mr/troupe/internal/bucket"
-
 	"github.com/zeebo/xxh3"
 
+	"github.com/troupe-mr/troupe/internal/bucket"
 	"github.com/troupe-mr/troupe/internal/collect"
 	"github.com/troupe-mr/troupe/internal/counters"
 	"github.com/troupe-mr/troupe/internal/failure"
@@ -92,11 +91,14 @@ func (a *Attempt) WriteShuffle(sink *messages.Sink, options ShuffleOptions, feed
 	}
 	availableBytes := a.budget.sinkBytes - w.FoldBytes
 	packing := bucket.PackerConfig{Shuffle: target, Ranges: a.keyRanges(sink.GetTarget()), Memory: a.Memory, Agree: func(proposal *messages.Buckets) (*messages.Buckets, error) {
-		return a.Job.AgreeOnBuckets(a.ctx, sink.GetTarget(), proposal)
+		agreed, err := a.Job.AgreeOnBuckets(a.ctx, sink.GetTarget(), proposal)
+		if err != nil {
+			return nil, failure.At("the job's directory", err)
+		}
+		return agreed, nil
 	}}
-	// What a fold table lets through has few keys in common, so its combiner would gain little.
-	if packing.Ranges > 0 && (options.Combine == nil || options.Fold) {
-		packing.SampleBytes, options.Combine = min(max(2*int(a.Job.Settings.BucketBytes), leastSampleBytes), availableBytes/4), nil
+	if packing.Ranges > 0 {
+		packing.SampleBytes = min(max(2*int(a.Job.Settings.BucketBytes), leastSampleBytes), availableBytes/4)
 		availableBytes -= 2 * packing.SampleBytes
 	}
 	w.collector, err = collect.New(collect.Config{

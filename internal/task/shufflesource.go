@@ -2,6 +2,7 @@ package task
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/troupe-mr/troupe/internal/bucket"
 	"github.com/troupe-mr/troupe/internal/counters"
@@ -26,15 +27,16 @@ func (a *Attempt) ReadGroups(showKey func(*Groups) string, read func(*Groups) er
 		return err
 	}
 	defer func() { err = errors.Join(err, stream.Close()) }()
+	inputBytes := *a.Inbox().Counters().Cell(counters.ReduceShuffleBytes)
 	var sorted run.Iterator = stream
-	if packed, err := a.inputIsPacked(); err != nil {
+	packed, err := a.inputIsPacked(inputBytes)
+	if err != nil {
 		return err
 	} else if packed {
 		unpacker := bucket.NewUnpacker(a.ctx, stream, a.newMerger(a.budget.bucketBytes))
-		defer unpacker.Close()
+		defer func() { err = errors.Join(err, unpacker.Close()) }()
 		sorted = unpacker
 	}
-	inputBytes := *a.Inbox().Counters().Cell(counters.ReduceShuffleBytes)
 	a.activity.enter(messages.Activity_Phase_KIND_REDUCE)
 	a.activity.measure(inputBytes, func() int64 { return int64(stream.Progress() * float64(inputBytes)) })
 	groups := a.NewGroups(sorted)
@@ -54,10 +56,13 @@ func (a *Attempt) ReadGroups(showKey func(*Groups) string, read func(*Groups) er
 	return err
 }
 
-func (a *Attempt) inputIsPacked() (bool, error) {
-	if a.keyRanges(a.Stage.GetShuffle()) == 0 {
+func (a *Attempt) inputIsPacked(inputBytes int64) (bool, error) {
+	if a.keyRanges(a.Stage.GetShuffle()) == 0 || inputBytes == 0 {
 		return false, nil
 	}
 	agreed, err := a.Job.Buckets(a.ctx, a.Stage.GetShuffle())
+	if agreed == nil && err == nil { // every map with records has seen to it
+		err = fmt.Errorf("the job's directory %s lacks the file that says how its maps have written; check that all nodes see the same home at once", a.Job.Dir)
+	}
 	return agreed.GetUsed(), err
 }
