@@ -128,7 +128,9 @@ func (p *Progress) addBars(stages []client.StageStatus) {
 			columns = append(columns, column(gauge.speed, 10))
 		}
 		columns = append(columns, column(gauge.left, 10), decor.Any(func(decor.Statistics) string { return "  " + latest().remarks() }, decor.WCSyncWidthR))
-		bar, err := screen.Add(0, fill, mpb.PrependDecorators(decor.Name(stage.Name, decor.WCSyncWidthR)), mpb.AppendDecorators(columns...))
+		// The echo of a key, such as ^C, has moved the cursor.
+		name := decor.Meta(decor.Name(stage.Name, decor.WCSyncWidthR), func(text string) string { return "\r" + text })
+		bar, err := screen.Add(0, fill, mpb.PrependDecorators(name), mpb.AppendDecorators(columns...))
 		if err == nil {
 			p.bars = append(p.bars, bar)
 		}
