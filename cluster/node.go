@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/troupe-mr/troupe/actors/tasktracker"
 	"github.com/troupe-mr/troupe/internal/registry"
 	"github.com/troupe-mr/troupe/internal/trackerstate"
+	"github.com/troupe-mr/troupe/internal/version"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -61,7 +61,7 @@ type Node struct {
 // Start starts a node.
 func Start(system *supervise.System, config Config) *Node {
 	n := &node{Config: config, drained: make(chan struct{}), tracker: trackerstate.New(trackerstate.Config{
-		Name: messages.TrackerName(config.Tracker.Node, time.Now().UnixNano()), Address: config.Address, Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Name: messages.TrackerName(config.Tracker.Node, time.Now().UnixNano()), Address: config.Address, Platform: version.Platform,
 		Slots: config.Slots, SlotMemoryBytes: config.MemoryBytes / int64(config.Slots), LocalDir: config.LocalDir,
 	})}
 	drained := n.drained

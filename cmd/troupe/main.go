@@ -80,7 +80,6 @@ func versionCommand() *cobra.Command {
 	return plainCommand(&cobra.Command{
 		Use: "version", Short: "Print the release", Args: cobra.NoArgs, Example: "  troupe version --json",
 	}, func(context.Context, []string) (console.Fields, string, error) {
-		platform := runtime.GOOS + "/" + runtime.GOARCH
-		return console.Fields{"version": version.Troupe(), "go": runtime.Version(), "platform": platform}, fmt.Sprintln("troupe", version.Troupe(), runtime.Version(), platform), nil
+		return console.Fields{"version": version.Troupe(), "go": runtime.Version(), "platform": version.Platform}, fmt.Sprintln("troupe", version.Troupe(), runtime.Version(), version.Platform), nil
 	})
 }

@@ -37,7 +37,7 @@ type Packer struct {
 	config    PackerConfig
 	collector *collect.Collector
 
-	// batch holds records end to end. Places has no room once the shuffle has turned out not to be packed.
+	// batch holds records end to end.
 	batch  []byte
 	places []place
 
@@ -63,6 +63,9 @@ func NewPacker(config PackerConfig, collector *collect.Collector) *Packer {
 
 // Add copies a record in.
 func (p *Packer) Add(partition int, key, value []byte) error {
+	if p.agreed && p.ranges == nil {
+		return p.collector.Add(partition, key, value)
+	}
 	if len(p.places) == cap(p.places) || len(p.batch)+run.MaxHeaderBytes+len(key)+len(value) > cap(p.batch) {
 		if err := p.passBatch(); err != nil {
 			return err
@@ -161,7 +164,6 @@ func (p *Packer) agree() error {
 	}
 	standing, err := p.config.Agree(propose(keys, len(p.batch)/max(len(keys), 1), p.config.Ranges))
 	if p.agreed = err == nil; !standing.GetUsed() {
-		p.places = nil
 		return err
 	}
 	// Only a fold has one here, and what its table lets through has few keys in common.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/troupe-mr/troupe/internal/storage"
 	"github.com/troupe-mr/troupe/internal/submit"
+	"github.com/troupe-mr/troupe/internal/version"
 )
 
 const module = "github.com/troupe-mr/troupe"
@@ -74,7 +75,7 @@ func holdsClasses(file *storage.Stream) bool {
 // driver returns the first program that runs on this machine.
 func (s *search) driver(programs []*program) (*program, error) {
 	for _, p := range programs {
-		if submit.Platform(p.info) == submit.Here {
+		if submit.Platform(p.info) == version.Platform {
 			return p, nil
 		}
 	}

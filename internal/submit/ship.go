@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"runtime"
 
 	"github.com/troupe-mr/troupe/internal/archive"
 	"github.com/troupe-mr/troupe/internal/blob"
 	"github.com/troupe-mr/troupe/internal/jobdir"
 	"github.com/troupe-mr/troupe/internal/storage"
+	"github.com/troupe-mr/troupe/internal/version"
 	"github.com/troupe-mr/troupe/messages"
 )
 
@@ -54,9 +54,6 @@ func store(ctx context.Context, dir string, resource *messages.Resource) (string
 	return blob.Store(ctx, dir, packed.Name())
 }
 
-// Here is this machine's platform.
-const Here = runtime.GOOS + "/" + runtime.GOARCH
-
 // Platform returns what a program is built for, as linux/amd64.
 func Platform(info *buildinfo.BuildInfo) string {
 	built := map[string]string{}
@@ -69,7 +66,7 @@ func Platform(info *buildinfo.BuildInfo) string {
 // RunsHere reports whether a file is a Go program for this machine.
 func RunsHere(executable string) bool {
 	info, err := buildinfo.ReadFile(executable)
-	return err == nil && Platform(info) == Here
+	return err == nil && Platform(info) == version.Platform
 }
 
 func checkPlatform(executable string, cluster *messages.ClusterInfo) error {
