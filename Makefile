@@ -13,8 +13,9 @@ build:
 dist:
 	scripts/dist $(DIST) $(PLATFORMS)
 
+# Go's cache of results does not see the programs that the end-to-end tests build.
 test:
-	go test $(RACE) -timeout 14m ./...
+	go test $(RACE) -count 1 -timeout 14m ./...
 
 lint: $(TOOLS)/golangci-lint
 	go vet ./...
